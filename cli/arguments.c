@@ -1,0 +1,115 @@
+#include "cli/arguments.h"
+
+#include <getopt.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/commands.h"
+#include "common/text.h"
+
+#define MAX_FLAGS 32
+#define FIRST_FLAG 256
+#define HELP_INDENT 26
+#define HELP_WIDTH 100
+
+int complain(int status, const char *format, ...)
+{
+    char text[8192], line[sizeof text];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "psprofile: %s\n", text_printable(line, sizeof line, text));
+    return status;
+}
+
+static void print_flag(const struct flag *flag)
+{
+    int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
+    column += printf("--%s %s", flag->name, flag->argument);
+    for (const char *word = flag->help; *word; word += strspn(word, " ")) {
+        int length = (int)strcspn(word, " ");
+        if (column + length >= HELP_WIDTH) {
+            putchar('\n');
+            column = 0;
+        }
+        column += printf("%*s%.*s", column < HELP_INDENT ? HELP_INDENT - column : 1, "", length, word);
+        word += length;
+    }
+    putchar('\n');
+}
+
+static _Noreturn void print_help(const struct usage *usage)
+{
+    printf("Usage: psprofile %s\n\n%s\n\n", usage->synopsis, usage->description);
+    for (size_t i = 0; i < usage->flag_count; i++)
+        print_flag(&usage->flags[i]);
+    exit(EXIT_SUCCESS);
+}
+
+static _Noreturn void reject(const struct usage *usage, const char *command, const char *word, bool lacks_value)
+{
+    if (lacks_value)
+        exit(complain(EXIT_USAGE, "%s needs a value", word));
+    if (strncmp(word, "--", 2) != 0 || !usage->flag_count)
+        exit(complain(EXIT_USAGE, "unknown option -%c; `psprofile %s --help` lists them", optopt ? optopt : '-', command));
+    char name[64];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
+    exit(complain(EXIT_USAGE, "unknown option --%s; did you mean --%s?", name,
+                  name_nearest_in(name, usage->flags, usage->flag_count, sizeof *usage->flags)));
+}
+
+int arguments_parse(const struct usage *usage, int argc, char **argv)
+{
+    struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    char letters[2 * MAX_FLAGS + 4] = "";
+    text_append(letters, sizeof letters, "%s:h", usage->command_follows ? "+" : "");
+    for (size_t i = 0; i < usage->flag_count && i < MAX_FLAGS; i++) {
+        const struct flag *flag = &usage->flags[i];
+        options[i + 1] = (struct option){flag->name, required_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
+        if (flag->letter)
+            text_append(letters, sizeof letters, "%c:", flag->letter);
+    }
+    for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
+        if (found == 'h')
+            print_help(usage);
+        if (found == '?' || found == ':')
+            reject(usage, argv[0], argv[optind - 1], found == ':');
+        for (size_t i = 0; i < usage->flag_count; i++)
+            if (options[i + 1].val == found)
+                usage->flags[i].value = optarg;
+    }
+    return optind;
+}
+
+static bool is_hdf5(const char *path)
+{
+    static const char signature[] = "\x89HDF\r\n\x1a\n";
+    char start[sizeof signature] = "";
+    struct stat status;
+    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    bool matches = file && fread(start, sizeof signature - 1, 1, file) == 1 && strcmp(start, signature) == 0;
+    if (file)
+        fclose(file);
+    return matches;
+}
+
+FILE *output_open(const char *path, struct error *error)
+{
+    if (!path || strcmp(path, "-") == 0)
+        return stdout;
+    if (is_hdf5(path))
+        return error_set(error, "-o would overwrite the HDF5 file %s", path), NULL;
+    FILE *output = fopen(path, "we");
+    if (!output)
+        error_set(error, "cannot write %s: %m", path);
+    return output;
+}
+
+bool output_close(FILE *output, struct error *error)
+{
+    bool had_error = ferror(output);
+    return (fclose(output) == 0 && !had_error) || fail(error, "cannot write the output: %m");
+}

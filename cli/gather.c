@@ -1,0 +1,163 @@
+#include "cli/gather.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/inputs.h"
+#include "common/basics.h"
+#include "common/text.h"
+#include "runtime/symbols/symbols.h"
+
+#define TAKEN "taken"
+#define MAX_NUMBER 100000
+
+struct shards {
+    const char *path;
+    int folder;
+    struct dirent **entries; /* those that are not to be deleted have an empty name */
+    int count;
+};
+
+/* A collector that still runs replaces its shard by name. Under a name of its own, a shard is safe to delete later. */
+static void take_shards(struct shards *shards)
+{
+    int64_t now = clock_read(CLOCK_REALTIME);
+    shards->count = input_list(shards->folder, &shards->entries);
+    for (int i = 0; i < shards->count; i++) {
+        const char *name = shards->entries[i]->d_name;
+        char taken[NAME_MAX + 32];
+        snprintf(taken, sizeof taken, "%s.%" PRId64 "." TAKEN ".h5", name, now);
+        if (!text_ends_with(name, TAKEN ".h5"))
+            renameat(shards->folder, name, shards->folder, taken);
+    }
+    input_list_free(shards->entries, shards->count);
+    shards->count = input_list(shards->folder, &shards->entries);
+}
+
+static void read_shards(struct shards *shards, struct gathered *result)
+{
+    for (int i = 0; i < shards->count; i++) {
+        char *name = shards->entries[i]->d_name, path[PATH_MAX + NAME_MAX + 2];
+        snprintf(path, sizeof path, "%s/%s", shards->path, name);
+        if (!input_merge(result->profile, path, &result->warning) || !text_ends_with(name, TAKEN ".h5"))
+            *name = '\0';
+    }
+}
+
+static bool same_text(const struct profile *a, text_id in_a, const struct profile *b, text_id in_b)
+{
+    return strcmp(profile_text(a, in_a), profile_text(b, in_b)) == 0;
+}
+
+/* IDs come round again. An archive is another job's if it already has one of our steps, from another launch. */
+static bool is_same_job(const struct profile *archive, const struct profile *shards)
+{
+    const struct job_row *old = job_at(archive, 0), *new = job_at(shards, 0);
+    if (old->job != new->job || !same_text(archive, old->cluster, shards, new->cluster) || !same_text(archive, old->user, shards, new->user))
+        return false;
+    for_each_row (const struct step_row, ours, &shards->steps)
+        for_each_row (const struct step_row, theirs, &archive->steps)
+            if (ours->attempt == theirs->attempt && ours->launch != theirs->launch && same_text(shards, ours->name, archive, theirs->name))
+                return false;
+    return true;
+}
+
+static void numbered_path(char *path, const char *archive, int number)
+{
+    int stem = (int)strlen(archive) - (text_ends_with(archive, ".h5") ? 3 : 0);
+    path[0] = '\0';
+    if (number == 1)
+        text_append(path, PATH_MAX, "%s", archive);
+    else
+        text_append(path, PATH_MAX, "%.*s.%d%s", stem, archive, number, archive + stem);
+}
+
+/* The newest archive in the numbered series that has our job's ID, if it is our job's. Sets the first free number. */
+static struct profile *find_own_archive(struct gathered *result, const char *archive, int *free_number)
+{
+    struct stat status;
+    struct error ignored;
+    for (*free_number = 1; numbered_path(result->path, archive, *free_number), lstat(result->path, &status) == 0;)
+        ++*free_number;
+    for (int number = *free_number - 1; number >= 1; number--) {
+        numbered_path(result->path, archive, number);
+        struct profile *found = archive_read(result->path, ARCHIVE_BRIEF, &ignored);
+        bool has_our_id = found && job_at(found, 0)->job == job_at(result->profile, 0)->job;
+        profile_destroy(found);
+        if (!has_our_id)
+            continue;
+        found = archive_read(result->path, ARCHIVE_ALL, &ignored);
+        if (found && is_same_job(found, result->profile))
+            return found;
+        profile_destroy(found);
+        break;
+    }
+    return NULL;
+}
+
+static bool write_archive(struct gathered *result, const char *archive, struct error *error)
+{
+    int number;
+    struct profile *own = find_own_archive(result, archive, &number);
+    if (own) {
+        bool merged = profile_merge(own, result->profile, error);
+        profile_destroy(result->profile);
+        result->profile = own;
+        return merged && archive_write(own, result->path, ARCHIVE_JOB, error);
+    }
+    for (; number <= MAX_NUMBER; number++) {
+        numbered_path(result->path, archive, number);
+        if (archive_write(result->profile, result->path, ARCHIVE_NEW, error))
+            return true;
+        if (errno != EEXIST)
+            break;
+    }
+    return false;
+}
+
+static bool gather_locked(struct gathered *result, struct shards *shards, const char *archive, struct error *error)
+{
+    take_shards(shards);
+    read_shards(shards, result);
+    if (result->profile->job.count == 0)
+        return fail(error, "no archive was written: %s", *result->warning.text ? result->warning.text : "no node left a shard");
+    bool has_other_nodes = false;
+    for_each_row (const struct step_row, step, &result->profile->steps)
+        has_other_nodes = has_other_nodes || step->nodes != 1 || !shard_at(result->profile, 0)->final;
+    if (!write_archive(result, archive, error))
+        return fail(error, "%s; the shards stay in %s", error->text, shards->path);
+    for (int i = 0; i < shards->count; i++)
+        if (*shards->entries[i]->d_name)
+            unlinkat(shards->folder, shards->entries[i]->d_name, 0);
+
+    /* A step's first node has found its own lines. The rest come now, with the archive safe. */
+    if (has_other_nodes && symbols_find_lines(result->profile, symbols_open_by_path(result->profile)))
+        archive_write(result->profile, result->path, ARCHIVE_JOB, &result->warning);
+    return true;
+}
+
+bool gather(struct gathered *result, const struct output_paths *paths, struct error *error)
+{
+    *result = (struct gathered){.profile = profile_create()};
+    if (!result->profile)
+        return fail_memory(error);
+    struct shards shards = {.path = paths->shards, .folder = open(paths->shards, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    struct stat status;
+    if (shards.folder < 0)
+        return fail(error, "no archive was written: no node left a shard in %s", paths->shards);
+    bool gathered = (fstat(shards.folder, &status) == 0 && status.st_uid == geteuid()) || fail(error, "%s is not this user's", paths->shards);
+    if (gathered) {
+        flock(shards.folder, LOCK_EX);
+        gathered = gather_locked(result, &shards, paths->archive, error);
+        input_list_free(shards.entries, shards.count);
+        rmdir(paths->shards);
+    }
+    close(shards.folder);
+    return gathered;
+}

@@ -1,0 +1,45 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/arguments.h"
+#include "cli/commands.h"
+#include "common/basics.h"
+#include "common/text.h"
+
+static const struct command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *help;
+} commands[] = {
+    {"run", command_run, "Profile a command, with no Slurm and no root"},
+    {"report", command_report, "Show where a job's time went"},
+    {"export", command_export, "Write a job's stacks for another tool"},
+    {"merge", command_merge, "Combine archives and shards into one archive"},
+    {"finish", command_finish, "Merge a job's shards into its archive, as srun does when it ends"},
+};
+
+static void print_help(FILE *to)
+{
+    fputs("Usage: psprofile COMMAND [OPTIONS]\n\n", to);
+    for (size_t i = 0; i < LENGTH(commands); i++)
+        fprintf(to, "  %-8s %s\n", commands[i].name, commands[i].help);
+    fputs("\n`psprofile COMMAND --help` says more. Under Slurm, profile with `srun --psprofile PROGRAM`.\n", to);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    const struct command *command = name_find(argv[1], commands);
+    if (command)
+        return command->run(argc - 1, argv + 1);
+    if (strcmp(argv[1], "--version") == 0)
+        puts(PACKAGE_STRING);
+    else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
+        print_help(stdout);
+    else
+        return complain(EXIT_USAGE, "unknown command \"%s\"; did you mean %s?", argv[1], name_nearest(argv[1], commands));
+    return EXIT_SUCCESS;
+}

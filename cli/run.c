@@ -1,0 +1,84 @@
+#include <errno.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/arguments.h"
+#include "cli/child.h"
+#include "cli/commands.h"
+#include "runtime/options/output.h"
+
+/* Returns the command, or exits. */
+static char **parse(struct options *options, int argc, char **argv)
+{
+    struct flag flags[OPTION_COUNT];
+    for (int i = 0; i < OPTION_COUNT; i++)
+        flags[i] = (struct flag){option_specs[i].name, option_specs[i].letter, option_specs[i].argument, option_specs[i].help, NULL};
+    int first = arguments_parse(&(struct usage){"run [OPTIONS] [--] COMMAND...",
+                                                "Profiles a command and all that it starts, and ends as the command does.\n"
+                                                "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
+                                                flags, OPTION_COUNT, true},
+                                argc, argv);
+    struct error error;
+    options_init(options);
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (flags[i].value && !options_set(options, &option_specs[i], flags[i].value, &error))
+            exit(complain(EXIT_USAGE, "%s", error.text));
+    if (first == argc)
+        exit(complain(EXIT_USAGE, "run needs a command, as in `psprofile run -- ./app`"));
+    return argv + first;
+}
+
+static bool describe_job(struct job *job, const struct options *options, char **command, struct error *error)
+{
+    char folder[PATH_MAX] = "/";
+    if (options->output[0] != '/' && !getcwd(folder, sizeof folder))
+        return fail(error, "cannot find the current folder: %m");
+    const struct passwd *user = getpwuid(getuid());
+    job_init(job, options, command);
+    snprintf(job->name, sizeof job->name, "%s", basename(command[0]));
+    snprintf(job->user, sizeof job->user, "%s", user ? user->pw_name : "");
+    struct output_names names = {.folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
+    return output_check(options->output, folder, error) && output_expand(job->output, options->output, &names, error);
+}
+
+static int cannot_run(const char *program, int cause)
+{
+    return complain(cause == ENOENT ? 127 : 126, "cannot run %s: %s", program, strerror(cause));
+}
+
+int command_run(int argc, char **argv)
+{
+    static struct options options;
+    static struct job job;
+    struct error error;
+    char **command = parse(&options, argc, argv);
+    if (options.declined) {
+        execvp(command[0], command);
+        return cannot_run(command[0], errno);
+    }
+    if (!describe_job(&job, &options, command, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
+
+    struct child child;
+    struct collection collection;
+    child_prepare(&child);
+    bool is_collecting = collection_start(&collection, &job, NULL, &error);
+    if (!is_collecting)
+        complain(0, "not profiled: %s", error.text);
+    if (!child_start(&child, command, &collection)) {
+        int cause = errno;
+        collection_abandon(&collection);
+        return cannot_run(command[0], cause);
+    }
+
+    struct task_exit exited = child_wait(&child);
+    if (is_collecting) {
+        collection_task_exited(&collection, &exited);
+        if (!collection_finish(&collection, &error))
+            complain(0, "%s", error.text);
+        finish_and_tell(job.id, job.output);
+    }
+    child_exit_alike(exited.status);
+}

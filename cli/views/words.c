@@ -1,0 +1,45 @@
+#include "cli/views/words.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/text.h"
+
+struct words words_seconds(double seconds)
+{
+    struct words words;
+    double value = seconds < 1 ? seconds * 1000 : seconds < 120 ? seconds : seconds < 7200 ? seconds / 60 : seconds / 3600;
+    const char *unit = seconds < 1 ? "ms" : seconds < 120 ? "s" : seconds < 7200 ? "min" : "h";
+    snprintf(words.text, sizeof words.text, "%.*f %s", seconds < 1 ? value < 10 : value < 10 ? 2 : value < 100, value, unit);
+    return words;
+}
+
+struct words words_number(double number)
+{
+    struct words words = {""};
+    char digits[48];
+    snprintf(digits, sizeof digits, "%.0f", number);
+    for (size_t i = 0, length = strlen(digits); i < length; i++)
+        text_append(words.text, sizeof words.text, "%s%c", i && (length - i) % 3 == 0 ? "," : "", digits[i]);
+    return words;
+}
+
+struct words words_count(int64_t count, const char *noun)
+{
+    struct words words = words_number((double)count);
+    text_append(words.text, sizeof words.text, " %s%s", noun, count == 1 ? "" : "s");
+    return words;
+}
+
+struct words words_percent(double part, double whole)
+{
+    struct words words;
+    double percent = whole > 0 ? 100 * part / whole : 0;
+    if (percent <= 0 || percent >= 100 - 1e-9)
+        snprintf(words.text, sizeof words.text, "%.0f%%", percent);
+    else if (percent < 0.05 || percent >= 99.95)
+        snprintf(words.text, sizeof words.text, percent < 1 ? "<0.1%%" : ">99.9%%");
+    else
+        snprintf(words.text, sizeof words.text, "%.1f%%", percent);
+    return words;
+}

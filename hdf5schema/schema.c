@@ -1,0 +1,42 @@
+#include "hdf5schema/schema.h"
+
+#include <string.h>
+
+#include "common/basics.h"
+
+#define DESCRIBE_COLUMN(role, type, name, target) \
+    {#name, sizeof(C_TYPE_##type), COLUMN_##role, COLUMN_##type, TABLE_##target},
+#define DESCRIBE_COLUMNS(table, row, path, columns, traits) \
+    static const struct column table##_columns[] = {columns(DESCRIBE_COLUMN)}; \
+    _Static_assert(LENGTH(table##_columns) <= MAX_COLUMNS, "raise MAX_COLUMNS");
+PROFILE_TABLES(DESCRIBE_COLUMNS)
+
+#define DESCRIBE_TABLE(table, row, path, columns, traits) \
+    {path, table##_columns, LENGTH(table##_columns), sizeof(struct row##_row), traits},
+const struct table_schema schema[TABLE_COUNT] = {PROFILE_TABLES(DESCRIBE_TABLE)};
+
+int64_t column_get(const struct column *column, const void *field)
+{
+    int64_t wide;
+    int32_t narrow;
+    if (column->type == COLUMN_INT64) {
+        memcpy(&wide, field, sizeof wide);
+        return wide;
+    }
+    memcpy(&narrow, field, sizeof narrow);
+    return narrow;
+}
+
+const char *walk_end_name(int32_t end)
+{
+    static const char *const names[WALK_END_COUNT] = {
+        [WALK_ENTRY] = "entry point",
+        [WALK_STACK_CUT] = "beyond the stack copy",
+        [WALK_NO_RULE] = "no unwind information",
+        [WALK_BAD_FRAME] = "implausible frame",
+        [WALK_TOO_DEEP] = "too many frames",
+        [WALK_NO_REGISTERS] = "no registers",
+        [WALK_FOLDED] = "folded to save memory",
+    };
+    return end >= 0 && end < WALK_END_COUNT ? names[end] : "unknown reason";
+}

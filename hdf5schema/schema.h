@@ -1,0 +1,307 @@
+/*
+ * Every table and column of an archive, declared once. The row structs, the HDF5 types, the reader's checks and the
+ * merge all follow from these lists. docs/archive.md says what each column means.
+ *
+ * A column is C(role, type, name, the table that it refers to):
+ *   KEY      identifies the row; these come first
+ *   VERSION  only grows while a job runs: of two rows with one key, the merge keeps the one where it is larger
+ *   VALUE    anything else
+ * A table refers only to tables above it in PROFILE_TABLES, or to its own earlier rows.
+ */
+#pragma once
+
+#include "common/text_pool.h"
+
+#define ARCHIVE_FORMAT "psprofile"
+#define SCHEMA_VERSION 1
+
+// clang-format off
+#define JOB_COLUMNS(C)                      \
+    C(VALUE,   INT64, job,            none) \
+    C(VALUE,   TEXT,  job_name,       none) \
+    C(VALUE,   TEXT,  cluster,        none) \
+    C(VALUE,   TEXT,  user,           none) \
+    C(VALUE,   TEXT,  account,        none) \
+    C(VALUE,   TEXT,  partition,      none) \
+    C(VALUE,   TEXT,  allocation,     none) \
+    C(VALUE,   TEXT,  state,          none)
+
+#define MODULE_COLUMNS(C)                   \
+    C(KEY,     TEXT,  path,           none) \
+    C(KEY,     TEXT,  build_id,       none) \
+    C(KEY,     INT64, size_bytes,     none) \
+    C(KEY,     INT64, modified_ns,    none) \
+    C(KEY,     INT32, opened,         none)
+
+#define FUNCTION_COLUMNS(C)                    \
+    C(KEY,     TEXT,  name,           none)    \
+    C(KEY,     ROW,   module,         modules)
+
+#define FILE_COLUMNS(C) \
+    C(KEY,     TEXT,  path,           none)
+
+#define SOURCE_COLUMNS(C)                            \
+    C(KEY,     ROW,         function,     functions) \
+    C(KEY,     ROW,         file,         files)     \
+    C(KEY,     INT32,       line,         none)      \
+    C(KEY,     ROW_OR_NONE, inlined_into, sources)
+
+#define LOCATION_COLUMNS(C)                      \
+    C(KEY,     ROW,         module,   modules)   \
+    C(KEY,     INT64,       address,  none)      \
+    C(VERSION, INT32,       detail,   none)      \
+    C(VALUE,   ROW,         function, functions) \
+    C(VALUE,   ROW_OR_NONE, source,   sources)
+
+#define STACK_COLUMNS(C)                         \
+    C(KEY,     ROW_OR_NONE, parent,   stacks)    \
+    C(KEY,     ROW,         location, locations)
+
+#define EVENT_COLUMNS(C)                    \
+    C(KEY,     TEXT,  name,           none) \
+    C(KEY,     TEXT,  measured,       none) \
+    C(KEY,     TEXT,  unit,           none) \
+    C(KEY,     INT64, period,         none) \
+    C(KEY,     INT32, hertz,          none)
+
+#define NODE_COLUMNS(C)                     \
+    C(KEY,     TEXT,  name,           none) \
+    C(VALUE,   TEXT,  kernel,         none) \
+    C(VALUE,   INT32, cpus,           none)
+
+#define STEP_COLUMNS(C)                     \
+    C(KEY,     INT64, job,            none) \
+    C(KEY,     TEXT,  name,           none) \
+    C(KEY,     INT32, attempt,        none) \
+    C(KEY,     INT64, launch,         none) \
+    C(VALUE,   TEXT,  command,        none) \
+    C(VALUE,   INT32, tasks,          none) \
+    C(VALUE,   INT32, nodes,          none) \
+    C(VALUE,   INT32, nodes_final,    none) \
+    C(VALUE,   INT64, start_ns,       none) \
+    C(VALUE,   INT64, end_ns,         none)
+
+#define SHARD_COLUMNS(C)                            \
+    C(KEY,     ROW,   step,                  steps) \
+    C(KEY,     ROW,   node,                  nodes) \
+    C(VERSION, INT32, checkpoint,            none)  \
+    C(VALUE,   INT32, final,                 none)  \
+    C(VALUE,   INT64, start_ns,              none)  \
+    C(VALUE,   INT64, end_ns,                none)  \
+    C(VALUE,   INT32, stack_copy_bytes,      none)  \
+    C(VALUE,   INT64, lost_records,          none)  \
+    C(VALUE,   INT64, collector_cpu_ns,      none)  \
+    C(VALUE,   TEXT,  problem,               none)
+
+#define TASK_COLUMNS(C)                      \
+    C(KEY,     INT32, rank,           none)  \
+    C(KEY,     ROW,   step,           steps) \
+    C(VERSION, INT32, checkpoint,     none)  \
+    C(VALUE,   ROW,   node,           nodes) \
+    C(VALUE,   INT32, pid,            none)  \
+    C(VALUE,   TEXT,  binding,        none)  \
+    C(VALUE,   INT32, exit_code,      none)  \
+    C(VALUE,   INT32, signal,         none)  \
+    C(VALUE,   INT64, cpu_ns,         none)  \
+    C(VALUE,   INT64, kernel_ns,      none)
+
+#define PROCESS_COLUMNS(C)                   \
+    C(KEY,     INT32, rank,           none)  \
+    C(KEY,     ROW,   step,           steps) \
+    C(KEY,     INT32, pid,            none)  \
+    C(KEY,     INT64, start_ns,       none)  \
+    C(VALUE,   ROW,   node,           nodes) \
+    C(VALUE,   TEXT,  program,        none)
+
+#define THREAD_COLUMNS(C)                        \
+    C(KEY,     ROW,   process,        processes) \
+    C(KEY,     INT32, tid,            none)      \
+    C(VERSION, INT64, samples,        none)      \
+    C(VALUE,   TEXT,  name,           none)
+
+#define SAMPLE_COLUMNS(C)                      \
+    C(KEY,     INT32, rank,           none)    \
+    C(KEY,     ROW,   step,           steps)   \
+    C(KEY,     ROW,   event,          events)  \
+    C(KEY,     ROW,   thread,         threads) \
+    C(KEY,     INT32, cpu,            none)    \
+    C(KEY,     ROW,   stack,          stacks)  \
+    C(KEY,     INT32, walk_end,       none)    \
+    C(VERSION, INT64, samples,        none)    \
+    C(VALUE,   INT64, weight,         none)
+
+#define COUNTER_COLUMNS(C)                    \
+    C(KEY,     INT32, rank,           none)   \
+    C(KEY,     ROW,   step,           steps)  \
+    C(KEY,     ROW,   event,          events) \
+    C(KEY,     INT32, cpu,            none)   \
+    C(VERSION, INT64, running_ns,     none)   \
+    C(VALUE,   INT64, count,          none)
+
+#define JOB_SUMMARY_COLUMNS(C)                \
+    C(VALUE,   TEXT,  command,          none) \
+    C(VALUE,   INT64, elapsed_ns,       none) \
+    C(VALUE,   INT32, steps,            none) \
+    C(VALUE,   INT32, nodes,            none) \
+    C(VALUE,   INT32, ranks,            none) \
+    C(VALUE,   INT32, shards_expected,  none) \
+    C(VALUE,   INT32, shards_final,     none) \
+    C(VALUE,   INT32, shards_partial,   none) \
+    C(VALUE,   INT32, tasks_expected,   none) \
+    C(VALUE,   INT32, tasks,            none) \
+    C(VALUE,   INT32, tasks_ended,      none) \
+    C(VALUE,   INT32, tasks_failed,     none) \
+    C(VALUE,   INT32, failed_rank,      none) \
+    C(VALUE,   INT32, failed_exit_code, none) \
+    C(VALUE,   INT32, failed_signal,    none) \
+    C(VALUE,   INT64, cpu_ns,           none) \
+    C(VALUE,   INT64, collector_cpu_ns, none) \
+    C(VALUE,   INT64, lost_records,     none) \
+    C(VALUE,   TEXT,  problem,          none)
+
+#define EVENT_SUMMARY_COLUMNS(C)            \
+    C(KEY,     TEXT,  name,           none) \
+    C(VALUE,   TEXT,  unit,           none) \
+    C(VALUE,   TEXT,  substitute,     none) \
+    C(VALUE,   INT64, samples,        none) \
+    C(VALUE,   INT64, whole_samples,  none) \
+    C(VALUE,   INT32, usual_break,    none) \
+    C(VALUE,   INT32, functions,      none) \
+    C(VALUE,   REAL,  total,          none) \
+    C(VALUE,   REAL,  kernel,         none) \
+    C(VALUE,   REAL,  unsampled,      none)
+
+#define FUNCTION_SUMMARY_COLUMNS(C)         \
+    C(VALUE,   TEXT,  event,          none) \
+    C(VALUE,   TEXT,  function,       none) \
+    C(VALUE,   TEXT,  module,         none) \
+    C(VALUE,   TEXT,  file,           none) \
+    C(VALUE,   INT32, line,           none) \
+    C(VALUE,   REAL,  total,          none) \
+    C(VALUE,   REAL,  most,           none) \
+    C(VALUE,   INT32, most_rank,      none)
+
+/* T(table, one of its rows, path in the archive, columns, traits) */
+#define PROFILE_TABLES(T)                                                                                        \
+    T(job,                job,              "/",                  JOB_COLUMNS,              ATTRIBUTES | BRIEF)  \
+    T(modules,            module,           "/modules",           MODULE_COLUMNS,           0)                   \
+    T(functions,          function,         "/functions",         FUNCTION_COLUMNS,         0)                   \
+    T(files,              file,             "/files",             FILE_COLUMNS,             0)                   \
+    T(sources,            source,           "/sources",           SOURCE_COLUMNS,           0)                   \
+    T(locations,          location,         "/locations",         LOCATION_COLUMNS,         0)                   \
+    T(stacks,             stack,            "/stacks",            STACK_COLUMNS,            0)                   \
+    T(events,             event,            "/events",            EVENT_COLUMNS,            0)                   \
+    T(nodes,              node,             "/nodes",             NODE_COLUMNS,             0)                   \
+    T(steps,              step,             "/steps",             STEP_COLUMNS,             0)                   \
+    T(shards,             shard,            "/shards",            SHARD_COLUMNS,            0)                   \
+    T(tasks,              task,             "/tasks",             TASK_COLUMNS,             RANKED)              \
+    T(processes,          process,          "/processes",         PROCESS_COLUMNS,          0)                   \
+    T(threads,            thread,           "/threads",           THREAD_COLUMNS,           0)                   \
+    T(samples,            sample,           "/samples",           SAMPLE_COLUMNS,           RANKED | RANK_VIEWS) \
+    T(counters,           counter,          "/counters",          COUNTER_COLUMNS,          RANKED | RANK_VIEWS) \
+    T(job_summary,        job_summary,      "/summary/job",       JOB_SUMMARY_COLUMNS,      DERIVED | BRIEF)     \
+    T(event_summaries,    event_summary,    "/summary/events",    EVENT_SUMMARY_COLUMNS,    DERIVED | BRIEF)     \
+    T(function_summaries, function_summary, "/summary/functions", FUNCTION_SUMMARY_COLUMNS, DERIVED | BRIEF)
+// clang-format on
+
+enum table_trait {
+    ATTRIBUTES = 1,  /* one row, stored as attributes */
+    RANKED = 2,      /* starts as struct ranked_row does, and is sorted by its key; no table refers to it */
+    RANK_VIEWS = 4,  /* has a view for each rank */
+    DERIVED = 8,     /* computed from the others: never merged, and absent from shards */
+    BRIEF = 16,      /* read for the default report, so its size must not follow the job's */
+};
+
+struct ranked_row {
+    int32_t rank;
+    row_id step;
+};
+
+/* locations.detail: how much is known of an address. */
+enum location_detail {
+    DETAIL_MODULE,
+    DETAIL_OFFSET, /* where its function starts, but not that function's name */
+    DETAIL_NAME,
+    DETAIL_LINE,
+};
+
+/* samples.walk_end: why the stack has no further caller. */
+enum walk_end {
+    WALK_ENTRY,
+    WALK_STACK_CUT,
+    WALK_NO_RULE,
+    WALK_BAD_FRAME,
+    WALK_TOO_DEEP,
+    WALK_NO_REGISTERS,
+    WALK_FOLDED,
+    WALK_END_COUNT,
+};
+
+/* A few words for each, such as "no unwind information". */
+const char *walk_end_name(int32_t end);
+
+/* events.unit */
+#define UNIT_NANOSECONDS "nanoseconds"
+#define UNIT_CYCLES "cycles"
+#define UNIT_EVENTS "events"
+/* The summary gives the first two as CPU time. */
+#define UNIT_SECONDS "seconds"
+
+#define C_TYPE_TEXT text_id
+#define C_TYPE_INT32 int32_t
+#define C_TYPE_INT64 int64_t
+#define C_TYPE_REAL double
+#define C_TYPE_ROW row_id
+#define C_TYPE_ROW_OR_NONE row_id
+
+/* Packed: a key holds no padding, and a row without text is stored just as it lies in memory. */
+#define DECLARE_FIELD(role, type, name, target) C_TYPE_##type name;
+#define DECLARE_ROW(table, row, path, columns, traits) \
+    struct __attribute__((packed, aligned(4))) row##_row { \
+        columns(DECLARE_FIELD) \
+    };
+PROFILE_TABLES(DECLARE_ROW)
+
+#define DECLARE_ID(table, row, path, columns, traits) TABLE_##table,
+enum table_id {
+    PROFILE_TABLES(DECLARE_ID) TABLE_COUNT,
+    TABLE_none = TABLE_COUNT,
+};
+
+enum column_role {
+    COLUMN_KEY,
+    COLUMN_VERSION,
+    COLUMN_VALUE,
+};
+
+enum column_type {
+    COLUMN_TEXT,
+    COLUMN_INT32,
+    COLUMN_INT64,
+    COLUMN_REAL,
+    COLUMN_ROW,
+    COLUMN_ROW_OR_NONE,
+};
+
+struct column {
+    const char *name;
+    size_t size;
+    enum column_role role;
+    enum column_type type;
+    enum table_id target;
+};
+
+#define MAX_COLUMNS 32
+
+struct table_schema {
+    const char *path;
+    const struct column *columns;
+    size_t column_count;
+    size_t row_size;
+    unsigned traits;
+};
+
+extern const struct table_schema schema[TABLE_COUNT];
+
+/* The value of an integer, text or row column, given the address of the field. */
+int64_t column_get(const struct column *column, const void *field);

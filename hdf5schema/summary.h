@@ -1,0 +1,14 @@
+/* What the default report shows, computed once when the archive is written. */
+#pragma once
+
+#include "hdf5schema/profile.h"
+
+/* The functions kept for each event. */
+#define SUMMARY_FUNCTIONS 20
+
+/* The job's state: whether every node of every step wrote its final shard. */
+#define STATE_COMPLETE "complete"
+#define STATE_PARTIAL "partial"
+
+/* Fills the DERIVED tables, the job's state, and each step's times and final nodes. The profile is sorted. */
+bool summary_compute(struct profile *profile, struct error *error);

@@ -1,0 +1,50 @@
+/*
+ * The files that a job's processes map. Each is opened when it is first mapped and then held, so that it can still be
+ * read after it is deleted or replaced; it is parsed, and gets a row in the profile, only once a sample needs it.
+ */
+#pragma once
+
+#include <elfutils/libdw.h>
+#include <sys/types.h>
+
+#include "hdf5schema/profile.h"
+#include "runtime/code/elf_file.h"
+#include "runtime/code/space.h"
+
+/* The most files held open. The others get no names. */
+#define MODULES_MAX_OPEN 1024
+
+/* As the kernel describes it: with a build ID or, failing that, an inode. */
+struct mapped_file {
+    const char *path;
+    char build_id[BUILD_ID_SIZE];
+    uint64_t inode;
+};
+
+struct modules;
+
+struct modules *modules_create(struct profile *profile, int max_open);
+void modules_destroy(struct modules *modules);
+
+/* The module for a file that this process has just mapped. NO_ROW when out of memory. */
+row_id modules_note(struct modules *modules, pid_t pid, const struct mapped_file *file);
+
+/* The path is as the kernel reports it. */
+bool modules_has_path(const struct modules *modules, row_id module, const char *path);
+
+/* Fills in the rest of a mapping. Its row stays NO_ROW when out of memory. */
+void modules_place(struct modules *modules, struct mapping *mapping);
+
+/* Either may be NULL. For decoding one rule: the next call may take the file's pages away again. */
+struct module_code {
+    Elf *elf;
+    Dwarf_CFI *cfi;
+};
+struct module_code modules_code(struct modules *modules, row_id module);
+
+/* A new descriptor for the file behind a row of the profile's modules, or -1. */
+int modules_reopen(struct modules *modules, row_id row);
+
+/* modules_sweep closes the files that were never sampled, but for those in a space kept since the last sweep. */
+void modules_keep(struct modules *modules, const struct space *space);
+void modules_sweep(struct modules *modules);

@@ -1,0 +1,85 @@
+#include "runtime/code/space.h"
+
+#include <string.h>
+
+static void note_change(struct space *space)
+{
+    static uint64_t latest_version;
+    space->version = ++latest_version;
+}
+
+void space_init(struct space *space)
+{
+    table_init(&space->mappings, sizeof(struct mapping), 0);
+    note_change(space);
+}
+
+void space_clear(struct space *space)
+{
+    table_clear(&space->mappings);
+    note_change(space);
+}
+
+void space_copy(struct space *to, const struct space *from)
+{
+    space_clear(to);
+    size_t count = (size_t)from->mappings.count;
+    void *rows = count ? table_extend(&to->mappings, count) : NULL;
+    if (!rows)
+        return;
+    memcpy(rows, from->mappings.rows, count * sizeof(struct mapping));
+    to->version = from->version;
+}
+
+static struct mapping *mapping_at(const struct space *space, row_id id)
+{
+    return (struct mapping *)space->mappings.rows + id;
+}
+
+static row_id first_ending_after(const struct space *space, uint64_t address)
+{
+    row_id low = 0, high = space->mappings.count;
+    while (low < high) {
+        row_id middle = (low + high) / 2;
+        if (mapping_at(space, middle)->end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct mapping *space_find(const struct space *space, uint64_t address)
+{
+    row_id id = first_ending_after(space, address);
+    return id < space->mappings.count && mapping_at(space, id)->start <= address ? mapping_at(space, id) : NULL;
+}
+
+void space_map(struct space *space, const struct mapping *mapping)
+{
+    if (mapping->start >= mapping->end)
+        return;
+    note_change(space);
+    row_id count = space->mappings.count, first = first_ending_after(space, mapping->start), last = first;
+    while (last < count && mapping_at(space, last)->start < mapping->end)
+        last++;
+
+    /* Rows [first, last) give way to the new mapping, and to what sticks out on either side of it. */
+    struct mapping pieces[3];
+    row_id used = 0;
+    if (first < last && mapping_at(space, first)->start < mapping->start) {
+        pieces[used] = *mapping_at(space, first);
+        pieces[used++].end = mapping->start;
+    }
+    pieces[used++] = *mapping;
+    if (first < last && mapping_at(space, last - 1)->end > mapping->end) {
+        pieces[used] = *mapping_at(space, last - 1);
+        pieces[used].offset += mapping->end - pieces[used].start;
+        pieces[used++].start = mapping->end;
+    }
+    if (!table_extend(&space->mappings, (size_t)used))
+        return;
+    memmove(mapping_at(space, first + used), mapping_at(space, last), (size_t)(count - last) * sizeof *mapping);
+    memcpy(mapping_at(space, first), pieces, (size_t)used * sizeof *mapping);
+    table_truncate(&space->mappings, count - (last - first) + used);
+}

@@ -1,0 +1,90 @@
+#include "runtime/collector/aggregate.h"
+
+#define OTHERS "[others]"
+
+static row_id other_threads(struct profile *profile, int32_t rank)
+{
+    text_id name = profile_intern(profile, OTHERS);
+    struct process_row process = {.rank = rank, .step = SHARD_STEP, .node = SHARD_NODE, .program = name};
+    return table_intern(&profile->threads, &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name});
+}
+
+static row_id own_row(const struct aggregate *aggregate, const struct thread *thread, int32_t rank)
+{
+    struct profile *profile = aggregate->profile;
+    struct process *process = thread->process;
+    if (process->row == NO_ROW)
+        process->row = table_intern(&profile->processes, &(struct process_row){.rank = rank,
+                                                                               .step = SHARD_STEP,
+                                                                               .pid = process->pid,
+                                                                               .start_ns = process->start + aggregate->epoch,
+                                                                               .node = SHARD_NODE,
+                                                                               .program = profile_intern(profile, process->program)});
+    return table_intern(&profile->threads, &(struct thread_row){.process = process->row, .tid = thread->tid});
+}
+
+static row_id thread_row(const struct aggregate *aggregate, struct thread *thread, int32_t rank)
+{
+    struct profile *profile = aggregate->profile;
+    if (thread->row == NO_ROW)
+        thread->row = profile->threads.count < aggregate->budget.threads ? own_row(aggregate, thread, rank) : other_threads(profile, rank);
+    if (thread->renamed && thread->row != NO_ROW && thread_at(profile, thread->row)->tid)
+        thread_at(profile, thread->row)->name = profile_intern(profile, thread->name);
+    thread->renamed = false;
+    return thread->row;
+}
+
+static row_id find_or_add(struct table *table, const void *row, row_id limit)
+{
+    return table->count < limit ? table_intern(table, row) : table_find(table, row);
+}
+
+/* The row of this sample with these frames, leaf first. NO_ROW if that needs more than `times` the budget. */
+static row_id place(const struct aggregate *aggregate, struct sample_row *sample, const row_id *locations, int depth,
+                    int64_t times)
+{
+    struct profile *profile = aggregate->profile;
+    row_id sample_limit = times ? (row_id)(times * aggregate->budget.samples) : INT32_MAX;
+    row_id stack_limit = times ? (row_id)(times * aggregate->budget.stacks) : INT32_MAX;
+    /* A new stack would be of no use without a row to count it. */
+    if (profile->samples.count >= sample_limit)
+        stack_limit = 0;
+    row_id stack = NO_ROW;
+    while (depth--) {
+        stack = find_or_add(&profile->stacks, &(struct stack_row){.parent = stack, .location = locations[depth]}, stack_limit);
+        if (stack == NO_ROW)
+            return NO_ROW;
+    }
+    sample->stack = stack;
+    return find_or_add(&profile->samples, sample, sample_limit);
+}
+
+static row_id place_folded(const struct aggregate *aggregate, struct sample_row *sample, row_id leaf)
+{
+    sample->cpu = -1;
+    sample->walk_end = WALK_FOLDED;
+    row_id id = place(aggregate, sample, &leaf, 1, 2);
+    if (id != NO_ROW)
+        return id;
+    leaf = unwinder_placeholder(aggregate->unwinder, "[folded]");
+    return leaf == NO_ROW ? NO_ROW : place(aggregate, sample, &leaf, 1, 0);
+}
+
+void aggregate_add(struct aggregate *aggregate, const struct sample_origin *origin, const struct walk *walk,
+                   int64_t weight)
+{
+    struct sample_row sample = {.rank = origin->rank,
+                                .step = SHARD_STEP,
+                                .event = origin->event,
+                                .thread = thread_row(aggregate, origin->thread, origin->rank),
+                                .cpu = origin->cpu,
+                                .walk_end = walk->end};
+    if (sample.thread == NO_ROW || walk->depth == 0)
+        return;
+    row_id id = place(aggregate, &sample, walk->locations, walk->depth, 1);
+    if (id == NO_ROW && (id = place_folded(aggregate, &sample, walk->locations[0])) == NO_ROW)
+        return;
+    sample_at(aggregate->profile, id)->samples++;
+    sample_at(aggregate->profile, id)->weight += weight;
+    thread_at(aggregate->profile, sample.thread)->samples++;
+}

@@ -1,0 +1,30 @@
+/* Adds samples up in the profile. Memory follows the distinct stacks seen, up to a budget. */
+#pragma once
+
+#include "runtime/collector/budget.h"
+#include "runtime/collector/processes.h"
+#include "runtime/unwind/unwinder.h"
+
+/* A shard holds one step and one node, so these are their rows. */
+#define SHARD_STEP 0
+#define SHARD_NODE 0
+
+struct aggregate {
+    struct profile *profile;
+    struct unwinder *unwinder;
+    struct row_budget budget;
+    int64_t epoch; /* added to a record's time, gives the time since 1970 */
+};
+
+struct sample_origin {
+    int32_t rank, cpu;
+    row_id event;
+    struct thread *thread;
+};
+
+/*
+ * Past the budget, a new stack keeps only its leaf and loses its CPU; past twice the budget, it loses the leaf too.
+ * A new thread joins one row for all of its rank's others. No sample is dropped.
+ */
+void aggregate_add(struct aggregate *aggregate, const struct sample_origin *origin, const struct walk *walk,
+                   int64_t weight);

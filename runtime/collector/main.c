@@ -1,0 +1,131 @@
+/* psprofile-collector: one for each node and step, started by runtime/launch/collection.c and run as the user. */
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "common/basics.h"
+#include "runtime/collector/procfs.h"
+#include "runtime/collector/server.h"
+#include "runtime/collector/shard.h"
+#include "runtime/task/channel.h"
+
+/* Bounds how long a newly mapped file goes unopened. A ring that fills wakes us sooner. */
+#define DRAIN_MILLISECONDS 100
+#define FIRST_CHECKPOINT (8 * SECOND)
+/* How long to wait with no task alive, for a launch that may have failed or for a launcher that says nothing. */
+#define IDLE_PATIENCE (60 * SECOND)
+
+struct collector {
+    struct job job;
+    struct profile *profile;
+    struct sampler *sampler;
+    struct tasks *tasks;
+    struct server *server;
+    struct shard_writer *writer;
+    int signals;
+    int64_t started, next_checkpoint, next_look, last_alive;
+};
+
+static bool set_up(struct collector *collector)
+{
+    const struct job *job = &collector->job;
+    struct descriptor_budget descriptors = budget_descriptors(job->node_tasks);
+    collector->started = collector->last_alive = clock_now();
+    collector->next_checkpoint = collector->started + FIRST_CHECKPOINT;
+    collector->next_look = collector->started + SECOND;
+
+    /* Every signal is blocked already: those that Slurm sends to the whole step are meant for the job. */
+    sigset_t terminate;
+    sigemptyset(&terminate);
+    sigaddset(&terminate, SIGTERM);
+    collector->signals = signalfd(-1, &terminate, SFD_CLOEXEC | SFD_NONBLOCK);
+
+    return collector->signals >= 0 && (collector->profile = profile_create()) &&
+           (collector->sampler = sampler_create(collector->profile, budget_rows(job->node_tasks), descriptors.files)) &&
+           (collector->tasks = tasks_create(job, collector->sampler, descriptors.events)) &&
+           (collector->server = server_create(JOB_LISTENER, collector->tasks)) &&
+           (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks));
+}
+
+static void tear_down(struct collector *collector)
+{
+    shard_writer_destroy(collector->writer);
+    server_destroy(collector->server);
+    tasks_destroy(collector->tasks);
+    sampler_destroy(collector->sampler);
+    profile_destroy(collector->profile);
+}
+
+static void wait_and_work(struct collector *collector)
+{
+    struct pollfd watched[] = {{collector->sampler->wake, POLLIN, 0},
+                               {server_descriptor(collector->server), POLLIN, 0},
+                               {collector->signals, POLLIN, 0}};
+    poll(watched, LENGTH(watched), DRAIN_MILLISECONDS);
+    sampler_drain(collector->sampler);
+    if (watched[1].revents)
+        server_serve(collector->server);
+    /* SIGKILL may follow at any moment, but the tasks may also run on: save what there is, and keep going. */
+    struct signalfd_siginfo signal;
+    if (watched[2].revents && read(collector->signals, &signal, sizeof signal) > 0)
+        collector->next_checkpoint = 0;
+}
+
+/* Checkpoints grow rarer as the job ages: a twentieth of the run so far, between 10 seconds and 10 minutes. */
+static void checkpoint_if_due(struct collector *collector, int64_t now)
+{
+    if (now >= collector->next_checkpoint && shard_writer_checkpoint(collector->writer))
+        collector->next_checkpoint = now + MIN(MAX((now - collector->started) / 20, 10 * SECOND), 600 * SECOND);
+}
+
+static bool is_abandoned(struct collector *collector, int64_t now)
+{
+    if (tasks_any_alive(collector->tasks))
+        collector->last_alive = now;
+    return now > collector->last_alive && (!process_exists(collector->job.launcher) || now > collector->last_alive + IDLE_PATIENCE);
+}
+
+static void collect(struct collector *collector)
+{
+    while (server_finish_channel(collector->server) < 0) {
+        int64_t now = clock_now();
+        checkpoint_if_due(collector, now);
+        if (now >= collector->next_look) {
+            collector->next_look = now + SECOND;
+            processes_sweep(collector->sampler->processes);
+            if (is_abandoned(collector, now))
+                return;
+        }
+        wait_and_work(collector);
+    }
+}
+
+static void finish(struct collector *collector)
+{
+    int channel = server_finish_channel(collector->server);
+    struct message reply = {.type = MESSAGE_WRITING};
+    channel_send(channel, &reply, NULL);
+    server_serve(collector->server);
+    reply.type = MESSAGE_DONE;
+    shard_writer_finish(collector->writer, &reply.problem);
+    channel_send(channel, &reply, NULL);
+}
+
+int main(void)
+{
+    static struct collector collector;
+    if (lseek(STDIN_FILENO, 0, SEEK_END) != sizeof collector.job ||
+        pread(STDIN_FILENO, &collector.job, sizeof collector.job, 0) != sizeof collector.job) {
+        fputs("psprofile-collector is started by `psprofile run` and by the Slurm plugin, not by hand.\n", stderr);
+        return 2;
+    }
+    bool is_ready = set_up(&collector);
+    if (is_ready) {
+        collect(&collector);
+        finish(&collector);
+    }
+    tear_down(&collector);
+    return !is_ready;
+}

@@ -1,0 +1,54 @@
+/* The kernel's records, decoded. Their layout follows from the attributes in runtime/events/resolve.c. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "runtime/code/modules.h"
+#include "runtime/unwind/frame.h"
+
+/* A header, and the thread, time and event ID that every record carries. */
+#define RECORD_LEAST_SIZE 32
+
+/* The kernel's limit on a thread's name, terminator included. */
+#define THREAD_NAME_SIZE 16
+
+enum record_type {
+    RECORD_OTHER,
+    RECORD_SAMPLE,
+    RECORD_MAPPING,
+    RECORD_EXEC,
+    RECORD_RENAME,
+    RECORD_FORK,
+    RECORD_EXIT,
+    RECORD_LOST,
+};
+
+/* Its pointers lead into the kernel's record. */
+struct record {
+    enum record_type type;
+    pid_t pid, tid;
+    int64_t time;
+    union {
+        struct {
+            int64_t period;
+            bool has_frame; /* not in a 32-bit process */
+            struct frame frame;
+        } sample;
+        struct {
+            struct mapping where;
+            struct mapped_file file;
+        } mapping;
+        const char *name; /* RECORD_EXEC and RECORD_RENAME */
+        struct {
+            pid_t pid, tid;
+        } parent; /* RECORD_FORK */
+        int64_t lost;
+    };
+};
+
+/* For a record of at least RECORD_LEAST_SIZE bytes: where its time is, and which event wrote it. */
+size_t record_time_offset(const struct perf_event_header *header);
+uint64_t record_event_id(const struct perf_event_header *header);
+
+/* The period is the event's, or 0 if each sample carries its own. False if the record is malformed. */
+bool record_decode(struct record *record, const struct perf_event_header *header, int64_t period);

@@ -1,0 +1,114 @@
+#include "runtime/collector/ring.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "runtime/collector/record.h"
+#include "runtime/events/perf.h"
+
+bool ring_open(struct ring *ring, int cpu, size_t size, struct error *error)
+{
+    /* An event of our own holds the ring: one of a task's would report a hang-up for ever once that task exits. */
+    struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
+    attr.disabled = attr.watermark = 1;
+    attr.wakeup_watermark = (uint32_t)(size / 2);
+    int descriptor = perf_open(&attr, cpu);
+    if (descriptor < 0)
+        return fail(error, "cannot open an event on CPU %d: %m", cpu);
+
+    size_t page = (size_t)getpagesize();
+    unsigned char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+    if (memory == MAP_FAILED) {
+        error_set(error, "cannot lock %zu KiB for the samples of CPU %d (%m)%s", size / 1024, cpu,
+                  errno == EPERM ? "; raise `ulimit -l`" : "");
+        close(descriptor);
+        return false;
+    }
+    *ring = (struct ring){.cpu = cpu, .descriptor = descriptor, .control = (void *)memory, .data = memory + page, .size = size};
+    return true;
+}
+
+void ring_close(struct ring *ring)
+{
+    munmap(ring->control, (size_t)getpagesize() + ring->size);
+    close(ring->descriptor);
+}
+
+/* Pairs with the barrier in the kernel's perf_output_put_handle: the bytes up to the head are written. */
+static uint64_t read_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Pairs with the kernel's read of the tail in perf_output_begin: we are done with the bytes before it. */
+static void advance(struct ring *ring, uint64_t tail)
+{
+    ring->tail = tail;
+    __atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+}
+
+/* Records are whole 8-byte words, so no word straddles the ring's end. */
+static const void *word_at(const struct ring *ring, uint64_t position)
+{
+    return ring->data + (position & (ring->size - 1));
+}
+
+/* Checks the record at the tail and notes its time. */
+static void peek(struct ring *ring, record_handler *handle, void *context)
+{
+    if (ring->tail == ring->head)
+        return;
+    const struct perf_event_header *header = word_at(ring, ring->tail);
+    uint64_t waiting = ring->head - ring->tail;
+    if (header->size >= RECORD_LEAST_SIZE && header->size % 8 == 0 && header->size <= waiting && waiting <= ring->size) {
+        ring->next_time = *(const uint64_t *)word_at(ring, ring->tail + record_time_offset(header));
+        return;
+    }
+    advance(ring, ring->head);
+    handle(context, NULL);
+}
+
+static void take(struct ring *ring, record_handler *handle, void *context)
+{
+    static uint64_t joined[(UINT16_MAX + 1) / sizeof(uint64_t)];
+    const struct perf_event_header *record = word_at(ring, ring->tail);
+    size_t size = record->size, before_end = ring->size - (ring->tail & (ring->size - 1));
+    if (size > before_end) {
+        memcpy(joined, record, before_end);
+        memcpy((char *)joined + before_end, ring->data, size - before_end);
+        record = (const void *)joined;
+    }
+    handle(context, record);
+    advance(ring, ring->tail + size);
+    peek(ring, handle, context);
+}
+
+/* NULL once every ring has reached what was due. */
+static struct ring *earliest(struct table *rings)
+{
+    struct ring *first = NULL;
+    bool any_due = false;
+    for_each_row (struct ring, ring, rings) {
+        any_due = any_due || ring->tail < ring->due;
+        if (ring->tail != ring->head && (!first || ring->next_time < first->next_time))
+            first = ring;
+    }
+    return any_due ? first : NULL;
+}
+
+void rings_drain(struct table *rings, record_handler *handle, void *context)
+{
+    /*
+     * A sample may depend on an exec or mmap record in another CPU's ring, written after we looked at that ring. So
+     * we look twice: what led to any record seen the first time has been published by the second.
+     */
+    for_each_row (struct ring, ring, rings)
+        ring->due = read_head(ring);
+    for_each_row (struct ring, ring, rings)
+        ring->head = read_head(ring);
+    for_each_row (struct ring, ring, rings)
+        peek(ring, handle, context);
+    for (struct ring *ring; (ring = earliest(rings));)
+        take(ring, handle, context);
+}

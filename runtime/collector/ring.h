@@ -1,0 +1,28 @@
+/* The kernel's ring buffers: one for each CPU, shared by all events on it, and read as one stream in time order. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "common/error.h"
+#include "common/table.h"
+
+struct ring {
+    int32_t cpu; /* the key, in a table of rings */
+    int descriptor;
+    struct perf_event_mmap_page *control;
+    const unsigned char *data;
+    size_t size; /* a power of two */
+    /* During a drain: */
+    uint64_t tail, due, head;
+    uint64_t next_time; /* of the record at the tail */
+};
+
+/* The descriptor can be read once the ring is half full. */
+bool ring_open(struct ring *ring, int cpu, size_t size, struct error *error);
+void ring_close(struct ring *ring);
+
+/* The record is whole and valid until the handler returns. It is NULL where a damaged ring's contents were dropped. */
+typedef void record_handler(void *context, const struct perf_event_header *record);
+
+/* Passes on at least every record that was in the rings at the call, each after all that led to it. */
+void rings_drain(struct table *rings, record_handler *handle, void *context);

@@ -1,0 +1,148 @@
+#include "runtime/collector/sampler.h"
+
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+
+#include "common/basics.h"
+#include "runtime/collector/ring.h"
+#include "runtime/events/perf.h"
+
+struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files)
+{
+    struct sampler *sampler = malloc(sizeof *sampler);
+    if (!sampler)
+        return NULL;
+    struct modules *modules = modules_create(profile, max_files);
+    *sampler = (struct sampler){.profile = profile,
+                                .modules = modules,
+                                .processes = processes_create(modules),
+                                .aggregate = {.profile = profile,
+                                              .unwinder = unwinder_create(profile, modules, rows.locations),
+                                              .budget = rows,
+                                              .epoch = clock_read(CLOCK_REALTIME) - clock_now()},
+                                .wake = epoll_create1(EPOLL_CLOEXEC)};
+    table_init(&sampler->rings, sizeof(struct ring), sizeof(int32_t));
+    table_init(&sampler->streams, sizeof(struct stream), sizeof(uint64_t));
+    if (modules && sampler->processes && sampler->aggregate.unwinder && sampler->wake >= 0)
+        return sampler;
+    sampler_destroy(sampler);
+    return NULL;
+}
+
+void sampler_destroy(struct sampler *sampler)
+{
+    if (!sampler)
+        return;
+    for_each_row (const struct stream, stream, &sampler->streams)
+        close(stream->descriptor);
+    for_each_row (struct ring, ring, &sampler->rings)
+        ring_close(ring);
+    table_clear(&sampler->streams);
+    table_clear(&sampler->rings);
+    unwinder_destroy(sampler->aggregate.unwinder);
+    processes_destroy(sampler->processes);
+    modules_destroy(sampler->modules);
+    if (sampler->wake >= 0)
+        close(sampler->wake);
+    free(sampler);
+}
+
+static const struct ring *ring_for(struct sampler *sampler, int32_t cpu, size_t bytes, struct error *error)
+{
+    row_id id = table_find(&sampler->rings, &cpu);
+    struct ring ring;
+    if (id != NO_ROW)
+        return table_row(&sampler->rings, id);
+    if (!ring_open(&ring, cpu, bytes, error))
+        return NULL;
+    if (epoll_ctl(sampler->wake, EPOLL_CTL_ADD, ring.descriptor, &(struct epoll_event){.events = EPOLLIN}) == 0 &&
+        (id = table_append(&sampler->rings, &ring)) != NO_ROW)
+        return table_row(&sampler->rings, id);
+    error_set(error, "cannot watch the samples of CPU %d: %m", cpu);
+    ring_close(&ring);
+    return NULL;
+}
+
+bool sampler_add_stream(struct sampler *sampler, struct stream stream, size_t ring_bytes, struct error *error)
+{
+    const struct ring *ring = ring_for(sampler, stream.cpu, ring_bytes, error);
+    if (ring && ioctl(stream.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0 &&
+        ioctl(stream.descriptor, PERF_EVENT_IOC_ID, &stream.id) == 0 && table_append(&sampler->streams, &stream) != NO_ROW)
+        return true;
+    if (ring)
+        error_set(error, "cannot join an event to the ring of CPU %d: %m", stream.cpu);
+    close(stream.descriptor);
+    return false;
+}
+
+static void take_sample(struct sampler *sampler, const struct stream *stream, const struct record *record)
+{
+    struct unwinder *unwinder = sampler->aggregate.unwinder;
+    struct thread *thread = processes_find(sampler->processes, record);
+    if (!thread) {
+        sampler->lost_records++;
+        return;
+    }
+    struct walk walk;
+    if (record->sample.has_frame) {
+        struct frame frame = record->sample.frame;
+        unwinder_walk(unwinder, &thread->process->space, &frame, &walk);
+        /* A thread that maps code while on a CPU outside its binding leaves no record of it. */
+        if (walk.left_the_map && processes_reread(sampler->processes, thread->process)) {
+            frame = record->sample.frame;
+            unwinder_walk(unwinder, &thread->process->space, &frame, &walk);
+        }
+    } else {
+        walk.locations[0] = unwinder_placeholder(unwinder, "[32-bit code]");
+        walk.depth = walk.locations[0] != NO_ROW;
+        walk.end = WALK_NO_REGISTERS;
+    }
+    struct sample_origin origin = {.rank = stream->rank, .cpu = stream->cpu, .event = stream->event, .thread = thread};
+    aggregate_add(&sampler->aggregate, &origin, &walk, record->sample.period);
+}
+
+static void note_loss(struct sampler *sampler, int64_t records)
+{
+    sampler->lost_records += records;
+    processes_note_loss(sampler->processes);
+}
+
+static void take_record(void *context, const struct perf_event_header *header)
+{
+    struct sampler *sampler = context;
+    row_id id = header ? table_find(&sampler->streams, &(uint64_t){record_event_id(header)}) : NO_ROW;
+    const struct stream *stream = id == NO_ROW ? NULL : table_row(&sampler->streams, id);
+    struct record record;
+    if (!stream || !record_decode(&record, header, event_at(sampler->profile, stream->event)->period))
+        note_loss(sampler, 1);
+    else if (record.type == RECORD_LOST)
+        note_loss(sampler, record.lost);
+    else if (record.type == RECORD_SAMPLE)
+        take_sample(sampler, stream, &record);
+    else
+        processes_apply(sampler->processes, &record);
+}
+
+void sampler_drain(struct sampler *sampler)
+{
+    rings_drain(&sampler->rings, take_record, sampler);
+}
+
+void sampler_read_counters(struct sampler *sampler)
+{
+    table_clear(&sampler->profile->counters);
+    const struct stream *before = NULL;
+    for_each_row (const struct stream, stream, &sampler->streams) {
+        struct perf_count count = perf_read(stream->descriptor);
+        /* CPUs that a task never ran on get no row, but each event keeps one, which shows that it was sampled. */
+        if (count.running_ns || !before || before->rank != stream->rank || before->event != stream->event)
+            table_append(&sampler->profile->counters, &(struct counter_row){.rank = stream->rank,
+                                                                            .step = SHARD_STEP,
+                                                                            .event = stream->event,
+                                                                            .cpu = stream->cpu,
+                                                                            .running_ns = (int64_t)count.running_ns,
+                                                                            .count = (int64_t)count.count});
+        before = stream;
+    }
+}

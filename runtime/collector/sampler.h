@@ -1,0 +1,34 @@
+/* The path of a record: from a CPU's ring, through the unwinder, into the profile. */
+#pragma once
+
+#include "runtime/collector/aggregate.h"
+
+/* One event of one task on one CPU. */
+struct stream {
+    uint64_t id; /* the kernel's, and the key; the threads that inherit the event report it too */
+    int descriptor;
+    int32_t rank, cpu;
+    row_id event;
+};
+
+struct sampler {
+    struct profile *profile;
+    struct table rings, streams;
+    struct modules *modules;
+    struct processes *processes;
+    struct aggregate aggregate;
+    int wake; /* an epoll descriptor, which can be read when a ring fills */
+    int64_t lost_records;
+};
+
+/* NULL when out of memory or descriptors. */
+struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files);
+void sampler_destroy(struct sampler *sampler);
+
+/* Takes the descriptor, and sends its samples to its CPU's ring, which is made this large if it is new. */
+bool sampler_add_stream(struct sampler *sampler, struct stream stream, size_t ring_bytes, struct error *error);
+
+void sampler_drain(struct sampler *sampler);
+
+/* Brings the profile's counters up to date. */
+void sampler_read_counters(struct sampler *sampler);

@@ -1,0 +1,141 @@
+#include "runtime/collector/server.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "common/basics.h"
+#include "runtime/task/channel.h"
+
+struct connection {
+    int channel;
+    pid_t peer;
+    bool is_enrolling;
+    struct enrolment enrolment;
+    LIST_ENTRY(connection) link;
+};
+
+struct server {
+    struct tasks *tasks;
+    int listener, poller, finish_channel;
+    LIST_HEAD(, connection) connections;
+};
+
+static bool watch(const struct server *server, int descriptor, struct connection *connection)
+{
+    return epoll_ctl(server->poller, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN, {.ptr = connection}}) == 0;
+}
+
+struct server *server_create(int listener, struct tasks *tasks)
+{
+    struct server *server = malloc(sizeof *server);
+    if (!server)
+        return NULL;
+    *server = (struct server){.tasks = tasks, .listener = listener, .poller = epoll_create1(EPOLL_CLOEXEC), .finish_channel = -1};
+    if (watch(server, listener, NULL))
+        return server;
+    server_destroy(server);
+    return NULL;
+}
+
+static void hang_up(const struct server *server, struct connection *connection)
+{
+    /* Closing alone would not end the watch while a checkpoint's process shares the descriptor. */
+    epoll_ctl(server->poller, EPOLL_CTL_DEL, connection->channel, NULL);
+    if (connection->channel != server->finish_channel)
+        close(connection->channel);
+    LIST_REMOVE(connection, link);
+    free(connection);
+}
+
+void server_destroy(struct server *server)
+{
+    if (!server)
+        return;
+    for (struct connection *connection = LIST_FIRST(&server->connections), *next; connection; connection = next) {
+        next = LIST_NEXT(connection, link);
+        hang_up(server, connection);
+    }
+    const int descriptors[] = {server->listener, server->poller, server->finish_channel};
+    for (size_t i = 0; i < LENGTH(descriptors); i++)
+        if (descriptors[i] >= 0)
+            close(descriptors[i]);
+    free(server);
+}
+
+int server_descriptor(const struct server *server)
+{
+    return server->poller;
+}
+
+int server_finish_channel(const struct server *server)
+{
+    return server->finish_channel;
+}
+
+static void accept_one(struct server *server)
+{
+    pid_t peer;
+    int channel = channel_accept(server->listener, &peer);
+    if (channel < 0)
+        return;
+    struct connection *connection = malloc(sizeof *connection);
+    if (!connection || !watch(server, channel, connection)) {
+        free(connection);
+        close(channel);
+        return;
+    }
+    *connection = (struct connection){.channel = channel, .peer = peer};
+    LIST_INSERT_HEAD(&server->connections, connection, link);
+}
+
+static bool ask_for_events(struct connection *connection, bool has_request)
+{
+    connection->is_enrolling = has_request;
+    struct message message = {.type = has_request ? MESSAGE_OPEN : MESSAGE_DONE};
+    if (has_request)
+        message.open = connection->enrolment.request;
+    return channel_send(connection->channel, &message, NULL) && has_request;
+}
+
+/* Returns whether the talk goes on. */
+static bool answer(struct server *server, struct connection *connection, const struct message *message,
+                   struct descriptors *events)
+{
+    struct enrolment *enrolment = &connection->enrolment;
+    if (message->type == MESSAGE_HELLO && !connection->is_enrolling)
+        return ask_for_events(connection, tasks_greet(server->tasks, enrolment, connection->peer, &message->hello));
+    if (message->type == MESSAGE_OPENED && connection->is_enrolling)
+        return ask_for_events(connection, tasks_take_events(server->tasks, enrolment, message->open_errno, events));
+    if (message->type == MESSAGE_EXITED)
+        tasks_note_exit(server->tasks, &message->exited);
+    if (message->type == MESSAGE_FINISH && server->finish_channel < 0)
+        server->finish_channel = connection->channel;
+    return false;
+}
+
+static void serve_one(struct server *server, struct connection *connection)
+{
+    struct message message;
+    struct descriptors events;
+    bool goes_on = channel_receive(connection->channel, &message, &events, 0) ? answer(server, connection, &message, &events)
+                                                                              : errno == ETIMEDOUT;
+    descriptors_close(&events);
+    if (!goes_on)
+        hang_up(server, connection);
+}
+
+void server_serve(struct server *server)
+{
+    /* Until nothing is left, so that every exit sent before the request to finish is in; but the rings must not starve. */
+    int64_t deadline = clock_now() + 20 * MILLISECOND;
+    struct epoll_event ready;
+    while (epoll_wait(server->poller, &ready, 1, 0) == 1 && clock_now() < deadline) {
+        if (ready.data.ptr)
+            serve_one(server, ready.data.ptr);
+        else
+            accept_one(server);
+    }
+}

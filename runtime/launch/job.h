@@ -1,0 +1,32 @@
+/* All that a collector is told of its job. It reads this as it lies in memory, from its standard input. */
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include "runtime/options/options.h"
+
+struct job {
+    int64_t id;
+    char name[256], cluster[128], user[128], account[128], partition[128];
+    char allocation[1024]; /* the job's nodes, as Slurm lists them */
+
+    char step[16];
+    int32_t attempt;
+    int64_t launch; /* equal on a step's nodes, and different for another job that gets the same ID */
+    char command[1024];
+    int32_t step_nodes, step_tasks;
+
+    int32_t node_index, node_tasks, node_cpus;
+    pid_t launcher;
+    rlim_t locked_memory; /* the tasks' limit */
+
+    struct event_list events;
+    char output[PATH_MAX]; /* expanded */
+};
+
+/* The descriptor on which a collector finds its listening socket. */
+#define JOB_LISTENER 3
+
+/* A job of one task that this process launches, with its limit and CPUs. Slurm's plugin fills in the rest. */
+void job_init(struct job *job, const struct options *options, char *const *command);

@@ -1,0 +1,141 @@
+#include "runtime/launch/spawn.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <limits.h>
+#include <link.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/basics.h"
+#include "common/text.h"
+#include "runtime/task/channel.h"
+
+#define EXEC_PATIENCE (2 * SECOND)
+#define REPORT_DESCRIPTOR SPAWN_DESCRIPTORS
+
+/* The plugin, the collector and the command are installed side by side, so a tree works wherever it is put. */
+static bool find_sibling(char *path, const char *name, struct error *error)
+{
+    static const char anchor;
+    Dl_info info;
+    struct link_map *self = NULL;
+    dladdr1(&anchor, &info, (void **)&self, RTLD_DL_LINKMAP);
+    if (!realpath(self && *self->l_name ? self->l_name : "/proc/self/exe", path))
+        return fail(error, "cannot find where psprofile is installed: %m");
+    strrchr(path, '/')[1] = '\0';
+    return text_append(path, PATH_MAX, "%s", name) || fail(error, "the path of %s is too long", name);
+}
+
+/* From here to exec_child, the code runs between fork and exec in a threaded parent: system calls only. */
+
+static bool arrange_descriptors(const struct spawn *spawn, int *report)
+{
+    int sources[SPAWN_DESCRIPTORS + 1];
+    int null = open("/dev/null", O_RDWR);
+    for (int i = 0; i <= REPORT_DESCRIPTOR; i++) {
+        int source = i == REPORT_DESCRIPTOR ? *report : spawn->descriptors[i] < 0 ? null : spawn->descriptors[i];
+        if ((sources[i] = fcntl(source, F_DUPFD, REPORT_DESCRIPTOR + 1)) < 0)
+            return false;
+    }
+    for (int i = 0; i <= REPORT_DESCRIPTOR; i++)
+        if (dup3(sources[i], i, i == REPORT_DESCRIPTOR ? O_CLOEXEC : 0) < 0)
+            return false;
+    *report = REPORT_DESCRIPTOR;
+
+#ifdef SYS_close_range
+    if (syscall(SYS_close_range, REPORT_DESCRIPTOR + 1, ~0U, 0) == 0) /* Linux 5.9 */
+        return true;
+#endif
+    for (long i = sysconf(_SC_OPEN_MAX) - 1; i > REPORT_DESCRIPTOR; i--)
+        close((int)i);
+    return true;
+}
+
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) == 0)
+        setrlimit(resource, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+static bool leave_root(const struct identity *user)
+{
+    if (seteuid(0) != 0)
+        return false;
+    /* Rings must not depend on what the user's other steps have locked. Their size is bounded: see budget.h. */
+    setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){RLIM_INFINITY, RLIM_INFINITY});
+    /* slurmstepd is exempt from the OOM killer, and its children inherit that. */
+    int score = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+    if (score >= 0 && write(score, "0", 1) != 1)
+        return false;
+    return setgroups((size_t)user->group_count, user->groups) == 0 && setresgid(user->gid, user->gid, user->gid) == 0 &&
+           setresuid(user->uid, user->uid, user->uid) == 0;
+}
+
+static _Noreturn void exec_child(const struct spawn *spawn, const char *path, int report)
+{
+    setsid();
+    signal(SIGCHLD, SIG_DFL);
+    raise_limit(RLIMIT_NOFILE);
+    raise_limit(RLIMIT_MEMLOCK);
+    if (arrange_descriptors(spawn, &report) && chdir("/") == 0 &&
+        (!spawn->user || getuid() != 0 || leave_root(spawn->user)))
+        execve(path, (char *const *)spawn->argv, (char *const[]){NULL});
+    int cause = errno;
+    _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
+}
+
+static pid_t fork_child(const struct spawn *spawn, const char *path, int report)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    pid_t child = fork();
+    if (child == 0)
+        exec_child(spawn, path, report);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return child;
+}
+
+pid_t spawn_start(const struct spawn *spawn, struct error *error)
+{
+    char path[PATH_MAX];
+    int report[2];
+    if (!find_sibling(path, spawn->argv[0], error))
+        return -1;
+    if (pipe2(report, O_CLOEXEC) != 0)
+        return error_set(error, "cannot start %s: %m", path), -1;
+
+    pid_t child = fork_child(spawn, path, report[1]);
+    int cause = child < 0 ? errno : 0;
+    close(report[1]);
+    /* The pipe closes at a successful exec. A slow one is left to go on. */
+    if (child > 0 && wait_readable(report[0], clock_now() + EXEC_PATIENCE) && read(report[0], &cause, sizeof cause) > 0)
+        spawn_reap(child, clock_now() + SECOND);
+    close(report[0]);
+    if (cause)
+        return error_set(error, "cannot start %s: %s", path, strerror(cause)), -1;
+    return child;
+}
+
+void spawn_reap(pid_t child, int64_t deadline)
+{
+    /* Never a blocking wait: the child may be stuck on a dead file system. */
+    for (bool killed = false; waitpid(child, NULL, WNOHANG) == 0; usleep(200)) {
+        if (clock_now() < deadline)
+            continue;
+        if (killed)
+            return;
+        killed = true;
+        kill(child, SIGKILL);
+        deadline = clock_now() + 100 * MILLISECOND;
+    }
+}

@@ -1,0 +1,37 @@
+/* The one table of options, from which come --psprofile-NAME in Slurm, --NAME in `psprofile run` and the help. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "runtime/events/request.h"
+
+struct options {
+    bool requested; /* any option was given */
+    bool declined;  /* the events are "off" */
+    struct event_list events;
+    char output[PATH_MAX]; /* a pattern: see output.h */
+};
+
+void options_init(struct options *options);
+
+static inline bool options_want_profile(const struct options *options)
+{
+    return options->requested && !options->declined;
+}
+
+struct option_spec {
+    const char *name;
+    char letter;
+    const char *argument;
+    const char *help;
+    bool (*parse)(struct options *options, const char *value, struct error *error);
+};
+
+#define OPTION_COUNT 2
+
+/* In Slurm the first is plain --psprofile, and may go without its argument. */
+extern const struct option_spec option_specs[OPTION_COUNT];
+
+/* A value of NULL is the empty string. The last value given wins. */
+bool options_set(struct options *options, const struct option_spec *spec, const char *value, struct error *error);

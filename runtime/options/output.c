@@ -1,0 +1,114 @@
+#include "runtime/options/output.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/basics.h"
+#include "common/text.h"
+
+/* Slurm pads a number to at most this many digits. */
+#define MAX_PADDING 10
+/* Leaves room within NAME_MAX for what the shard folder and an unfinished file add to the archive's name. */
+#define MAX_NAME 128
+
+static bool append_name(char *output, const char *name)
+{
+    char safe[MAX_NAME];
+    text_printable(safe, sizeof safe, name && *name ? name : "_");
+    for (char *at = safe; *at; at++)
+        if (*at == '/' || (at == safe && *at == '.'))
+            *at = '_';
+    return text_append(output, PATH_MAX, "%s", safe);
+}
+
+static bool append_number(char *output, long padding, int64_t number)
+{
+    return text_append(output, PATH_MAX, "%0*" PRId64, (int)MIN(padding, MAX_PADDING), number);
+}
+
+bool output_expand(char *output, const char *pattern, const struct output_names *names, struct error *error)
+{
+    output[0] = '\0';
+    bool fits = pattern[0] == '/' || text_append(output, PATH_MAX, "%s/", strcmp(names->folder, "/") ? names->folder : "");
+    for (const char *at = pattern + (strncmp(pattern, "./", 2) == 0 ? 2 : 0); fits && *at; at++) {
+        if (*at != '%') {
+            fits = text_append(output, PATH_MAX, "%c", *at);
+            continue;
+        }
+        size_t digits = strspn(++at, "0123456789");
+        long padding = digits ? strtol(at, NULL, 10) : 0;
+        at += digits;
+        if (*at == 'j' || *at == 'A' || *at == 'a')
+            fits = append_number(output, padding, *at == 'j' ? names->job : *at == 'A' ? names->array_job : names->array_index);
+        else if (*at == 'x' || *at == 'u')
+            fits = append_name(output, *at == 'x' ? names->job_name : names->user);
+        else if (*at == '%')
+            fits = text_append(output, PATH_MAX, "%%");
+        else
+            return fail(error, "unknown %%%.1s in the output path \"%s\"; the patterns are %%j %%x %%u %%A %%a and %%%%", at, pattern);
+    }
+    return fits || fail(error, "the output path is too long");
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool output_check(const char *pattern, const char *folder, struct error *error)
+{
+    char fixed[PATH_MAX], path[PATH_MAX];
+    size_t length = strcspn(pattern, "%");
+    snprintf(fixed, sizeof fixed, "%.*s", (int)length, pattern);
+    if (!output_expand(path, fixed, &(struct output_names){.folder = folder}, error))
+        return false;
+    if (pattern[length] || !is_folder(path))
+        strrchr(path, '/')[1] = '\0';
+    if (access(path, W_OK | X_OK) != 0)
+        return fail(error, "cannot write in the output folder %s: %m", path);
+    return true;
+}
+
+bool output_locate(struct output_paths *paths, const char *output, int64_t job, struct error *error)
+{
+    *paths = (struct output_paths){0};
+    bool has_slash = text_ends_with(output, "/");
+    bool fits = has_slash || is_folder(output)
+                    ? text_append(paths->archive, PATH_MAX, "%s%spsprofile-%" PRId64 ".h5", output, has_slash ? "" : "/", job)
+                    : text_append(paths->archive, PATH_MAX, "%s", output);
+    /* Named for the job too, since two jobs may be given one output. */
+    return (fits && text_append(paths->shards, PATH_MAX, "%s.%" PRId64 ".shards", paths->archive, job)) ||
+           fail(error, "the output path is too long");
+}
+
+static void make_parents(const char *path)
+{
+    char parent[PATH_MAX];
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
+        mkdir(parent, 0777);
+    }
+}
+
+bool output_make_folders(const struct output_paths *paths, struct error *error)
+{
+    int made = mkdir(paths->shards, 0700);
+    if (made != 0 && errno == ENOENT) {
+        make_parents(paths->shards);
+        made = mkdir(paths->shards, 0700);
+    }
+    if (made == 0)
+        return true;
+    struct stat status;
+    if (errno != EEXIST || lstat(paths->shards, &status) != 0)
+        return fail(error, "cannot make the folder %s: %m", paths->shards);
+    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
+        return fail(error, "%s is not a folder of this user's", paths->shards);
+    return true;
+}

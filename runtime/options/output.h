@@ -1,0 +1,33 @@
+/* Where a job's archive and shards go. Every path buffer holds PATH_MAX bytes. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+/* The folder where the job was submitted. */
+#define OUTPUT_USUAL "./"
+
+struct output_names {
+    const char *folder; /* what a relative pattern starts from */
+    const char *job_name, *user;
+    int64_t job, array_job, array_index;
+};
+
+/* Replaces Slurm's %j %x %u %A %a and %%. A name never adds a level of folders or leaves one. Touches no file. */
+bool output_expand(char *output, const char *pattern, const struct output_names *names, struct error *error);
+
+/* Before the job has an ID: whether the user can write in the last folder of the pattern that has no % in it. */
+bool output_check(const char *pattern, const char *folder, struct error *error);
+
+struct output_paths {
+    char archive[PATH_MAX];
+    char shards[PATH_MAX]; /* a folder beside the archive */
+};
+
+/* An expanded output that is a folder, or ends in a slash, gets psprofile-JOB.h5 added. */
+bool output_locate(struct output_paths *paths, const char *output, int64_t job, struct error *error);
+
+/* Makes the folder of shards, private to the user, and any folders above it. */
+bool output_make_folders(const struct output_paths *paths, struct error *error);

@@ -1,0 +1,13 @@
+/* The task's side: all that psprofile does inside a process of the job, just before its exec. */
+#pragma once
+
+#include "runtime/task/channel.h"
+
+/* The longest that a task waits for its collector, which may be loading from a busy file system. */
+#define TASK_PATIENCE_SECONDS 5
+
+/*
+ * Opens on the calling process the events that the collector asks for, and hands them over. Whatever happens, it
+ * leaves no descriptor or other trace in the process, and prints nothing: the collector knows which tasks it lacks.
+ */
+void task_attach(const struct channel_address *collector, int32_t rank, const char *node);

@@ -1,0 +1,18 @@
+/*
+ * What the unwinder knows of the processor. A file for each provides:
+ *
+ *   ARCH_REGISTERS        how many registers a sample has; they are indexed by their DWARF numbers
+ *   ARCH_SP, ARCH_FP      the stack and frame pointers
+ *   ARCH_PC, ARCH_RETURN  the program counter, and the column of the return address
+ *   ARCH_PERF_REGISTERS   the mask to ask the kernel for, and arch_perf_order, the DWARF number of each in a sample
+ *   arch_saved            the ARCH_SAVED registers that a caller's rule may depend on, ARCH_RETURN first
+ *   ARCH_CALL_PUSHES      the bytes that a call instruction puts on the stack
+ *   arch_code_address()   a return address without any bits that are not address
+ */
+#pragma once
+
+#if defined(__x86_64__)
+#include "runtime/unwind/x86_64.h"
+#else
+#error "psprofile has no unwinder for this processor"
+#endif

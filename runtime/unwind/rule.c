@@ -1,0 +1,184 @@
+#include "runtime/unwind/rule.h"
+
+#include <dwarf.h>
+#include <stdlib.h>
+
+#include "runtime/code/elf_file.h"
+#include "runtime/unwind/expression.h"
+
+/* The loader's start-up code has no CFI. It is shorter than this, and calls all that runs before the program. */
+#define ENTRY_CODE_BYTES 128
+
+/*
+ * In the table, each expression follows a header: `number` says what it computes and `number2` its length. A rule
+ * is the CFA's expression, then those of any registers, then a header of length 0.
+ */
+#define TARGET_CFA ARCH_REGISTERS
+
+void rule_expressions_init(struct table *expressions)
+{
+    table_init(expressions, sizeof(Dwarf_Op), 0);
+}
+
+static bool store_expression(struct table *expressions, uint64_t target, const Dwarf_Op *ops, size_t count)
+{
+    Dwarf_Op *stored = table_extend(expressions, count + 1);
+    if (!stored)
+        return false;
+    stored[0] = (Dwarf_Op){.number = target, .number2 = count};
+    for (size_t i = 0; i < count; i++)
+        stored[i + 1] = ops[i];
+    return true;
+}
+
+struct register_rule {
+    Dwarf_Op space[3];
+    Dwarf_Op *ops;
+    size_t count; /* 0 if the register is unchanged or undefined */
+};
+
+static void read_register(Dwarf_Frame *row, int number, struct register_rule *rule)
+{
+    if (dwarf_frame_register(row, number, rule->space, &rule->ops, &rule->count) != 0)
+        *rule = (struct register_rule){0};
+}
+
+static bool compact(Dwarf_Frame *row, const Dwarf_Op *cfa, size_t cfa_count, struct rule *rule)
+{
+    int64_t cfa_offset = (int64_t)cfa->number2;
+    if (cfa_count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= ARCH_REGISTERS || cfa_offset != (int32_t)cfa_offset)
+        return false;
+    *rule = (struct rule){.kind = RULE_OFFSETS, .cfa_register = (uint8_t)cfa->number, .operand = (int32_t)cfa_offset};
+    for (int i = 0; i < ARCH_SAVED; i++) {
+        struct register_rule saved;
+        read_register(row, arch_saved[i], &saved);
+        if (saved.count == 0)
+            continue;
+        if (saved.count != 2 || saved.ops[0].atom != DW_OP_call_frame_cfa || saved.ops[1].atom != DW_OP_plus_uconst)
+            return false;
+        int64_t offset = (int64_t)saved.ops[1].number;
+        if (offset != (int16_t)offset || offset == 0)
+            return false;
+        rule->saved[i] = (int16_t)offset;
+    }
+    return true;
+}
+
+static struct rule decode_row(Dwarf_Frame *row, struct table *expressions)
+{
+    bool is_signal = false;
+    Dwarf_Op *cfa;
+    size_t cfa_count;
+    struct register_rule saved;
+    if (dwarf_frame_info(row, NULL, NULL, &is_signal) != ARCH_RETURN)
+        return (struct rule){.kind = RULE_FRAME_POINTER};
+    /* libdw tells "undefined" from "unchanged" by the pointer. */
+    read_register(row, ARCH_RETURN, &saved);
+    if (saved.count == 0 && saved.ops)
+        return (struct rule){.kind = RULE_OUTERMOST};
+    if (dwarf_frame_cfa(row, &cfa, &cfa_count) != 0 || cfa_count == 0)
+        return (struct rule){.kind = RULE_FRAME_POINTER};
+
+    struct rule rule;
+    if (!is_signal && compact(row, cfa, cfa_count, &rule))
+        return rule;
+    rule = (struct rule){.kind = is_signal ? RULE_SIGNAL : RULE_EXPRESSIONS, .operand = expressions->count};
+    bool stored = store_expression(expressions, TARGET_CFA, cfa, cfa_count);
+    /* All registers: a signal can interrupt code whose frame hangs on any of them. */
+    for (int number = 0; stored && number < ARCH_REGISTERS; number++) {
+        read_register(row, number, &saved);
+        stored = !saved.count || store_expression(expressions, (uint64_t)number, saved.ops, saved.count);
+    }
+    return stored && store_expression(expressions, 0, NULL, 0) ? rule : (struct rule){.kind = RULE_FRAME_POINTER};
+}
+
+static struct rule rule_without_cfi(Elf *elf, uint64_t address)
+{
+    GElf_Ehdr header;
+    if (gelf_getehdr(elf, &header) && header.e_entry && address - header.e_entry < ENTRY_CODE_BYTES)
+        return (struct rule){.kind = RULE_OUTERMOST};
+    /* Some linkers describe no PLT. Its entries have no frame: they are as the call left them. */
+    if (elf_file_in_plt(elf, address))
+        return (struct rule){
+            .kind = RULE_OFFSETS, .cfa_register = ARCH_SP, .operand = ARCH_CALL_PUSHES, .saved = {-ARCH_CALL_PUSHES}};
+    return (struct rule){.kind = RULE_FRAME_POINTER};
+}
+
+struct rule rule_decode(Elf *elf, Dwarf_CFI *cfi, uint64_t address, struct table *expressions)
+{
+    Dwarf_Frame *row;
+    if (!cfi || dwarf_cfi_addrframe(cfi, address, &row) != 0)
+        return rule_without_cfi(elf, address);
+    struct rule rule = decode_row(row, expressions);
+    free(row);
+    return rule;
+}
+
+static bool stop(enum walk_end *end, enum walk_end reason)
+{
+    *end = reason;
+    return false;
+}
+
+static bool apply_offsets(const struct rule *rule, struct frame *frame, enum walk_end *end)
+{
+    uint64_t cfa = frame->registers[rule->cfa_register] + (uint64_t)(int64_t)rule->operand;
+    if (cfa < frame->registers[ARCH_SP])
+        return stop(end, WALK_BAD_FRAME);
+    if (rule->saved[0] && !frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[0], &frame->registers[ARCH_RETURN]))
+        return stop(end, WALK_STACK_CUT);
+    /* In an epilogue the rule still names slots that were popped. They lie below the copy, and the register is right. */
+    for (int i = 1; i < ARCH_SAVED; i++)
+        if (rule->saved[i])
+            frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[i], &frame->registers[arch_saved[i]]);
+    frame->registers[ARCH_SP] = cfa;
+    frame->registers[ARCH_PC] = arch_code_address(frame->registers[ARCH_RETURN]);
+    return true;
+}
+
+static bool stop_for(enum expression_result result, enum walk_end *end)
+{
+    return stop(end, result == EXPRESSION_UNREADABLE ? WALK_STACK_CUT : WALK_BAD_FRAME);
+}
+
+static bool apply_expressions(const Dwarf_Op *header, struct frame *frame, enum walk_end *end)
+{
+    uint64_t cfa;
+    enum expression_result result = expression_cfa(header + 1, header->number2, frame, &cfa);
+    if (result != EXPRESSION_DONE)
+        return stop_for(result, end);
+    struct frame caller = *frame;
+    caller.registers[ARCH_SP] = cfa;
+    while ((header += header->number2 + 1)->number2) {
+        result = expression_register(header + 1, header->number2, frame, cfa, &caller.registers[header->number]);
+        if (result != EXPRESSION_DONE && header->number == ARCH_RETURN)
+            return stop_for(result, end);
+    }
+    *frame = caller;
+    frame->registers[ARCH_PC] = arch_code_address(frame->registers[ARCH_RETURN]);
+    return true;
+}
+
+/* The frame pointer points at the caller's frame pointer, and the return address lies above that. */
+static bool apply_frame_pointer(struct frame *frame, enum walk_end *end)
+{
+    uint64_t record = frame->registers[ARCH_FP];
+    if (record < frame->registers[ARCH_SP] || record % sizeof record != 0 ||
+        !frame_read(frame, record + sizeof record, &frame->registers[ARCH_RETURN]) ||
+        !frame_read(frame, record, &frame->registers[ARCH_FP]))
+        return stop(end, WALK_NO_RULE);
+    frame->registers[ARCH_SP] = record + 2 * sizeof record;
+    frame->registers[ARCH_PC] = arch_code_address(frame->registers[ARCH_RETURN]);
+    return true;
+}
+
+bool rule_apply(const struct rule *rule, const struct table *expressions, struct frame *frame, enum walk_end *end)
+{
+    if (rule->kind == RULE_OFFSETS)
+        return apply_offsets(rule, frame, end);
+    if (rule->kind == RULE_FRAME_POINTER)
+        return apply_frame_pointer(frame, end);
+    if (rule->kind == RULE_OUTERMOST)
+        return stop(end, WALK_ENTRY);
+    return apply_expressions(table_row(expressions, rule->operand), frame, end);
+}

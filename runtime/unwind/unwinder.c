@@ -1,0 +1,142 @@
+#include "runtime/unwind/unwinder.h"
+
+#include <stdlib.h>
+
+#include "common/basics.h"
+#include "runtime/unwind/rule.h"
+
+#define RECENT_BITS 11
+#define FETCH_AHEAD_BYTES 2048
+#define CACHE_LINE 64
+
+/* All that a walk needs of an address that it has met lately, in one place and with no search. */
+struct recent {
+    uint64_t pc, space_version;
+    row_id location;
+    struct rule rule;
+};
+
+struct unwinder {
+    struct profile *profile;
+    struct modules *modules;
+    row_id max_locations;
+    struct table rules; /* one for each row of profile->locations */
+    struct table expressions;
+    struct recent recent[1 << RECENT_BITS];
+};
+
+struct unwinder *unwinder_create(struct profile *profile, struct modules *modules, row_id max_locations)
+{
+    struct unwinder *unwinder = calloc(1, sizeof *unwinder);
+    if (!unwinder)
+        return NULL;
+    unwinder->profile = profile;
+    unwinder->modules = modules;
+    unwinder->max_locations = max_locations;
+    table_init(&unwinder->rules, sizeof(struct rule), 0);
+    rule_expressions_init(&unwinder->expressions);
+    return unwinder;
+}
+
+void unwinder_destroy(struct unwinder *unwinder)
+{
+    if (!unwinder)
+        return;
+    table_clear(&unwinder->rules);
+    table_clear(&unwinder->expressions);
+    free(unwinder);
+}
+
+static row_id add_location(struct unwinder *unwinder, row_id module, uint64_t address, const struct rule *rule)
+{
+    struct location_row location = {.module = module, .address = (int64_t)address, .function = NO_ROW, .source = NO_ROW};
+    row_id id = module == NO_ROW ? NO_ROW : table_intern(&unwinder->profile->locations, &location);
+    if (id == unwinder->rules.count)
+        table_append(&unwinder->rules, rule);
+    return id < unwinder->rules.count ? id : NO_ROW;
+}
+
+static row_id whole_module(struct unwinder *unwinder, row_id module)
+{
+    return add_location(unwinder, module, 0, &(struct rule){.kind = RULE_FRAME_POINTER});
+}
+
+row_id unwinder_placeholder(struct unwinder *unwinder, const char *name)
+{
+    struct module_row module = {.path = profile_intern(unwinder->profile, name)};
+    return whole_module(unwinder, table_intern(&unwinder->profile->modules, &module));
+}
+
+/* NO_ROW if the address is new and there is no room for it. */
+static row_id locate(struct unwinder *unwinder, struct mapping *mapping, uint64_t pc)
+{
+    if (mapping->row == NO_ROW)
+        modules_place(unwinder->modules, mapping);
+    struct location_row key = {.module = mapping->row, .address = mapping->has_file ? (int64_t)(pc - mapping->bias) : 0};
+    row_id id = table_find(&unwinder->profile->locations, &key);
+    if (id != NO_ROW && id < unwinder->rules.count)
+        return id;
+    if (unwinder->profile->locations.count >= unwinder->max_locations)
+        return NO_ROW;
+
+    struct module_code code = modules_code(unwinder->modules, mapping->module);
+    struct rule rule = {.kind = RULE_FRAME_POINTER};
+    if (code.elf)
+        rule = rule_decode(code.elf, code.cfi, (uint64_t)key.address, &unwinder->expressions);
+    return add_location(unwinder, key.module, (uint64_t)key.address, &rule);
+}
+
+static void end_at(struct walk *walk, row_id location, enum walk_end end)
+{
+    if (location != NO_ROW)
+        walk->locations[walk->depth++] = location;
+    walk->end = end;
+}
+
+/* The kind is that of the rule that led here. */
+static void end_off_the_map(struct unwinder *unwinder, struct walk *walk, enum rule_kind kind, uint64_t pc)
+{
+    bool was_guess = walk->depth == 0 || kind == RULE_FRAME_POINTER;
+    /* A return address of 0 is how some thread and coroutine libraries mark the outermost frame. */
+    bool is_outermost = !was_guess && pc == 0;
+    walk->left_the_map = !is_outermost;
+    end_at(walk, walk->depth ? NO_ROW : unwinder_placeholder(unwinder, "[unmapped]"),
+           is_outermost ? WALK_ENTRY : was_guess ? WALK_NO_RULE : WALK_BAD_FRAME);
+}
+
+/* Each frame's place depends on the last, and the kernel wrote the copy on another CPU: unaided, every read waits. */
+static size_t fetch_ahead(const struct frame *frame, size_t fetched)
+{
+    size_t reached = MIN(frame->registers[ARCH_SP] - frame->stack_address, frame->stack_size);
+    size_t wanted = MIN(reached + FETCH_AHEAD_BYTES, frame->stack_size);
+    for (fetched = MAX(fetched, reached); fetched < wanted; fetched += CACHE_LINE)
+        __builtin_prefetch(frame->stack + fetched);
+    return fetched;
+}
+
+void unwinder_walk(struct unwinder *unwinder, struct space *space, struct frame *frame, struct walk *walk)
+{
+    enum rule_kind kind = RULE_SIGNAL; /* of the frame before: the leaf, too, was interrupted */
+    walk->depth = 0;
+    walk->left_the_map = false;
+    walk->end = WALK_TOO_DEEP;
+    for (size_t fetched = 0; walk->depth < WALK_MAX_FRAMES;) {
+        fetched = fetch_ahead(frame, fetched);
+        /* A return address may lie past the end of its function, or on the next line: step back into the call. */
+        uint64_t pc = frame->registers[ARCH_PC] - (kind != RULE_SIGNAL);
+        struct recent *recent = &unwinder->recent[(pc * UINT64_C(0x9e3779b97f4a7c15)) >> (64 - RECENT_BITS)];
+        if (recent->pc != pc || recent->space_version != space->version) {
+            struct mapping *mapping = space_find(space, pc);
+            if (!mapping)
+                return end_off_the_map(unwinder, walk, kind, frame->registers[ARCH_PC]);
+            row_id location = locate(unwinder, mapping, pc);
+            if (location == NO_ROW)
+                return end_at(walk, whole_module(unwinder, mapping->row), WALK_FOLDED);
+            *recent = (struct recent){pc, space->version, location, *(struct rule *)table_row(&unwinder->rules, location)};
+        }
+        walk->locations[walk->depth++] = recent->location;
+        kind = recent->rule.kind;
+        if (!rule_apply(&recent->rule, &unwinder->expressions, frame, &walk->end))
+            return;
+    }
+}

@@ -1,0 +1,42 @@
+#include "spank/client.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "common/text.h"
+#include "runtime/options/output.h"
+#include "spank/environment.h"
+#include "spank/finish.h"
+
+static struct job job;
+static bool has_launched;
+
+void client_check(const struct options *options)
+{
+    char folder[PATH_MAX];
+    struct error error;
+    /* sbatch and salloc make a new job even when run from one, and have set their own submit folder by now or not at all. */
+    bool is_in_job = spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID");
+    if (!options_want_profile(options) || !(is_in_job ? environment_submit_folder(NULL, folder) : getcwd(folder, sizeof folder)) ||
+        output_check(options->output, folder, &error))
+        return;
+    char line[sizeof error.text];
+    slurm_error("psprofile: %s; name another with --psprofile-output", text_printable(line, sizeof line, error.text));
+    /* Slurm ignores what an optional plugin returns here, and the option's callback cannot see the other options. */
+    if (!is_in_job)
+        exit(EXIT_FAILURE);
+}
+
+void client_note_launch(const struct options *options)
+{
+    struct error error;
+    if (!has_launched && options_want_profile(options))
+        has_launched = environment_describe_job(NULL, options, &job, &error);
+}
+
+void client_finish(void)
+{
+    if (has_launched)
+        finish_job(&job, NULL);
+    has_launched = false;
+}

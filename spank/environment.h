@@ -1,0 +1,17 @@
+/* What Slurm's variables say of the job. They are the job's on a node, and the process's own with a NULL handle. */
+#pragma once
+
+#include <slurm/spank.h>
+
+#include "runtime/launch/job.h"
+
+/* Empty if the variable is not set, and cut to fit. Returns the value. */
+char *environment_text(spank_t spank, const char *name, char *value, size_t size);
+
+int64_t environment_number(spank_t spank, const char *name, int64_t otherwise);
+
+/* Where the job was submitted. The buffer holds PATH_MAX bytes. */
+char *environment_submit_folder(spank_t spank, char *folder);
+
+/* Fills in all that is the same for every step and node, the expanded output included. */
+bool environment_describe_job(spank_t spank, const struct options *options, struct job *job, struct error *error);

@@ -1,0 +1,15 @@
+/* The plugin in slurmstepd. */
+#pragma once
+
+#include <slurm/spank.h>
+
+#include "runtime/options/options.h"
+
+/* Before the tasks are forked, with the user's effective ID: starts the collector. */
+void node_start(spank_t spank, const struct options *options);
+
+/* In a task, as the user, just before exec. */
+void node_attach_task(spank_t spank);
+
+/* As root. After the last task, waits for the shard: Slurm kills whatever of the step is left when this returns. */
+void node_task_exited(spank_t spank);

@@ -1,0 +1,54 @@
+#include "spank/options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "common/text.h"
+
+static struct options options;
+static bool delivered[OPTION_COUNT];
+static char names[OPTION_COUNT][SPANK_OPTION_MAXLEN];
+
+static int take_option(int index, const char *value, int remote)
+{
+    struct error error;
+    char line[sizeof error.text];
+    delivered[index] = true;
+    if (options_set(&options, &option_specs[index], value, &error))
+        return 0;
+    slurm_error("psprofile: %s%s", remote ? "not profiled: " : "", text_printable(line, sizeof line, error.text));
+    options.declined = true;
+    return remote ? 0 : -1;
+}
+
+void plugin_options_register(spank_t spank)
+{
+    options_init(&options);
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        snprintf(names[i], sizeof names[i], "psprofile%s%s", i ? "-" : "", i ? spec->name : "");
+        spank_option_register(spank, &(struct spank_option){.name = names[i],
+                                                            .arginfo = (char *)spec->argument,
+                                                            .usage = (char *)spec->help,
+                                                            .has_arg = i ? 1 : 2,
+                                                            .val = i,
+                                                            .cb = take_option});
+    }
+}
+
+void plugin_options_recover(spank_t spank)
+{
+    for (int i = 0; i < OPTION_COUNT; i++) {
+        char variable[sizeof names + 64], value[PATH_MAX];
+        snprintf(variable, sizeof variable, "SLURM_SPANK__SLURM_SPANK_OPTION_psprofile_%s", names[i]);
+        for (char *dash = variable; (dash = strchr(dash, '-'));)
+            *dash = '_';
+        if (!delivered[i] && spank_getenv(spank, variable, value, sizeof value) == ESPANK_SUCCESS)
+            take_option(i, strcmp(value, "(null)") == 0 ? "" : value, true);
+    }
+}
+
+const struct options *plugin_options(void)
+{
+    return &options;
+}

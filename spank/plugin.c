@@ -1,0 +1,63 @@
+/*
+ * Slurm's callbacks. Each returns 0 whatever happens, since a failure on a node can fail the step or drain the node.
+ * The one exception is a wrong option in srun, sbatch or salloc, before there is a job.
+ */
+#include <slurm/spank.h>
+
+#include "spank/client.h"
+#include "spank/node.h"
+#include "spank/options.h"
+
+SPANK_PLUGIN(psprofile, 1)
+
+static bool is_client(void)
+{
+    return spank_context() == S_CTX_LOCAL || spank_context() == S_CTX_ALLOCATOR;
+}
+
+int slurm_spank_init(spank_t spank, int argc, char **argv)
+{
+    if (is_client() || spank_remote(spank) == 1)
+        plugin_options_register(spank);
+    return 0;
+}
+
+int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
+{
+    if (is_client())
+        client_check(plugin_options());
+    else if (spank_remote(spank) == 1)
+        plugin_options_recover(spank);
+    return 0;
+}
+
+int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
+{
+    client_note_launch(plugin_options());
+    return 0;
+}
+
+int slurm_spank_user_init(spank_t spank, int argc, char **argv)
+{
+    node_start(spank, plugin_options());
+    return 0;
+}
+
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+    node_attach_task(spank);
+    return 0;
+}
+
+int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
+{
+    node_task_exited(spank);
+    return 0;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+    if (is_client())
+        client_finish();
+    return 0;
+}

@@ -1,0 +1,55 @@
+# What the tests and benchmarks run. Included by the Makefile; all of it is built into test-bin/.
+programs := $(srcdir)/tests/programs
+MPICC := mpicc
+FC := gfortran
+# Whatever the user's CFLAGS: the tests expect optimised code with debug information and no frame pointers.
+PROGRAM_FLAGS := -O2 -g -fomit-frame-pointer -D_GNU_SOURCE -Wall -Wextra -Wno-unused-parameter $(WERROR)
+COMPILE_PROGRAM = $(CC) $(PROGRAM_FLAGS) -o $@ $<
+
+UNIT_OBJECTS := $(call objects,tests/unit/*.c)
+TOOL_OBJECTS := $(call objects,tests/tools/*.c)
+TEST_OBJECTS := $(UNIT_OBJECTS) $(TOOL_OBJECTS)
+TEST_PRODUCTS := test-bin
+TEST_PROGRAMS := $(addprefix test-bin/,splits frames frames-static libalpha.so libomega.so inlined tracer observer \
+    no-perf heat spin stepped compare-unwinders unit-tests)
+
+.PHONY: test-programs check bench
+test-programs: $(TEST_PROGRAMS)
+$(TEST_PROGRAMS): $(programs)/burn.h | test-bin
+$(TEST_OBJECTS): WARNINGS += -Wno-unused-parameter
+
+test-bin:
+	mkdir -p $@
+
+test-bin/splits: $(programs)/splits.c
+	$(COMPILE_PROGRAM) -pthread -ldl
+test-bin/frames: $(programs)/frames.c
+	$(COMPILE_PROGRAM) -fno-builtin -pthread
+test-bin/frames-static: $(programs)/frames.c
+	$(COMPILE_PROGRAM) -fno-builtin -pthread -static
+test-bin/lib%.so: $(programs)/library.c
+	$(COMPILE_PROGRAM) -shared -fPIC -fno-toplevel-reorder -DENTRY=$*
+test-bin/inlined: $(programs)/inlined.cpp
+	$(CXX) $(PROGRAM_FLAGS) -o $@ $<
+test-bin/tracer: $(programs)/tracer.f90
+	$(FC) -O2 -g -fopenmp -Wall $(WERROR) -Jtest-bin -o $@ $<
+test-bin/observer: $(programs)/observer.c
+	$(COMPILE_PROGRAM)
+test-bin/stepped: $(programs)/stepped.c
+	$(COMPILE_PROGRAM) -Wl,-z,lazy
+test-bin/no-perf: $(programs)/no_perf.c
+	$(COMPILE_PROGRAM)
+test-bin/spin: $(programs)/spin.c
+	$(COMPILE_PROGRAM) -I$(srcdir)
+test-bin/heat: $(programs)/heat.c
+	$(MPICC) $(PROGRAM_FLAGS) -o $@ $< -lm
+test-bin/compare-unwinders: $(TOOL_OBJECTS) core.a
+	$(LINK) $(LIBS)
+test-bin/unit-tests: $(UNIT_OBJECTS) $(filter-out cli/main.o,$(CLI)) core.a
+	$(LINK) -lcmocka $(LIBS)
+
+check: all test-programs
+	$(srcdir)/tests/run
+
+bench: all test-programs
+	$(srcdir)/tests/bench/run

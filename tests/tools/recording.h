@@ -1,0 +1,20 @@
+/* Runs a command under the product's own events and rings, and keeps its first process's samples whole. */
+#pragma once
+
+#include "runtime/collector/record.h"
+
+struct recording {
+    pid_t pid;
+    struct profile *profile;
+    struct modules *modules;
+    struct space space;  /* at the end */
+    struct table frames; /* of struct frame, each with a copy of its stack */
+    struct table files;  /* of struct recorded_file */
+};
+
+struct recorded_file {
+    char *path;
+    struct mapping mapping;
+};
+
+bool recording_make(struct recording *recording, char **command, struct error *error);

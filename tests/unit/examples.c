@@ -1,0 +1,107 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "tests/unit/unit.h"
+
+static text_id numbered(struct profile *profile, const char *stem, unsigned number)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%s%u", stem, number);
+    return profile_intern(profile, text);
+}
+
+/* Only the first node has lines, as in a real job. */
+static row_id add_location(struct profile *profile, unsigned number, bool has_line)
+{
+    row_id module = table_intern(&profile->modules, &(struct module_row){.path = numbered(profile, "/lib/ü", number % 3)});
+    row_id function = table_intern(&profile->functions, &(struct function_row){numbered(profile, "f", number % 12), module});
+    struct location_row location = {module, number, has_line ? DETAIL_LINE : DETAIL_NAME, function, NO_ROW};
+    if (has_line) {
+        row_id file = table_intern(&profile->files, &(struct file_row){numbered(profile, "source", number % 5)});
+        row_id caller = table_intern(&profile->sources, &(struct source_row){function, file, 1, NO_ROW});
+        location.source = table_intern(&profile->sources, &(struct source_row){function, file, (int32_t)number, caller});
+    }
+    return table_intern(&profile->locations, &location);
+}
+
+static void add_task(struct profile *profile, int32_t rank, int checkpoint, unsigned seed, bool has_lines)
+{
+    int64_t samples = (int64_t)100 * checkpoint;
+    table_append(&profile->tasks, &(struct task_row){.rank = rank, .checkpoint = checkpoint, .cpu_ns = samples * 10 * MILLISECOND});
+    table_append(&profile->counters, &(struct counter_row){.rank = rank, .running_ns = samples * 10 * MILLISECOND});
+    row_id process = table_append(&profile->processes, &(struct process_row){.rank = rank, .pid = 100 + rank});
+    row_id thread = table_append(&profile->threads, &(struct thread_row){process, 100 + rank, samples, NO_TEXT});
+    while (samples--) {
+        row_id stack = NO_ROW;
+        for (int depth = 1 + rand_r(&seed) % 3; depth--;)
+            stack = table_intern(&profile->stacks, &(struct stack_row){stack, add_location(profile, (unsigned)rand_r(&seed) % 24, has_lines)});
+        row_id id = table_intern(&profile->samples, &(struct sample_row){.rank = rank, .thread = thread, .stack = stack});
+        sample_at(profile, id)->samples++;
+        sample_at(profile, id)->weight += 10 * MILLISECOND;
+    }
+}
+
+struct profile *example_shard(int step, int node, int checkpoint)
+{
+    struct profile *profile = profile_create();
+    text_id time = profile_intern(profile, "time");
+    table_append(&profile->job, &(struct job_row){.job = 7, .cluster = profile_intern(profile, "example")});
+    table_append(&profile->events, &(struct event_row){time, time, profile_intern(profile, UNIT_NANOSECONDS), 10 * MILLISECOND, 100});
+    table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "n", (unsigned)node)});
+    table_append(&profile->steps, &(struct step_row){.job = 7, .name = numbered(profile, "", (unsigned)step), .tasks = 6, .nodes = 3});
+    table_append(&profile->shards, &(struct shard_row){.checkpoint = checkpoint, .final = checkpoint == 3, .start_ns = 1, .end_ns = checkpoint * SECOND});
+    for (int32_t rank = 2 * node + 1; rank >= 2 * node; rank--)
+        add_task(profile, rank, checkpoint, (unsigned)(step * 100 + rank), node == 0);
+    return profile;
+}
+
+static void describe_row(FILE *to, const struct profile *profile, enum table_id id, row_id row, bool key_only) // NOLINT(misc-no-recursion)
+{
+    const char *field = table_row(&profile->tables[id], row);
+    fprintf(to, "%s(", schema[id].path);
+    for (size_t i = 0; i < schema[id].column_count; field += schema[id].columns[i++].size) {
+        const struct column *column = &schema[id].columns[i];
+        int64_t value = column_get(column, field);
+        if (key_only && column->role != COLUMN_KEY)
+            break;
+        if (column->type == COLUMN_TEXT)
+            fprintf(to, "\"%s\" ", profile_text(profile, (text_id)value));
+        else if (column->target != TABLE_none && value != NO_ROW)
+            describe_row(to, profile, column->target, (row_id)value, true);
+        else
+            fprintf(to, "%" PRId64 " ", value);
+    }
+    fputc(')', to);
+}
+
+static int compare_lines(const void *a, const void *b, void *unused)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+char *describe_profile(const struct profile *profile)
+{
+    struct table lines;
+    char *text = NULL;
+    size_t size;
+    table_init(&lines, sizeof text, 0);
+    for (int id = 0; id < TABLE_COUNT; id++) {
+        for (row_id row = 0; !(schema[id].traits & DERIVED) && row < profile->tables[id].count; row++) {
+            FILE *line = open_memstream(&text, &size);
+            describe_row(line, profile, id, row, false);
+            fclose(line);
+            table_append(&lines, &text);
+        }
+    }
+    table_sort(&lines, compare_lines, NULL);
+    FILE *all = open_memstream(&text, &size);
+    for_each_row (char *, line, &lines) {
+        fprintf(all, "%s\n", *line);
+        free(*line);
+    }
+    fclose(all);
+    table_clear(&lines);
+    return text;
+}

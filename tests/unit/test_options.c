@@ -1,0 +1,91 @@
+#include <string.h>
+
+#include "runtime/collector/budget.h"
+#include "runtime/events/resolve.h"
+#include "runtime/options/options.h"
+#include "runtime/options/output.h"
+#include "tests/unit/unit.h"
+
+static void events_are_read_in_any_case_and_spacing(void **state)
+{
+    struct event_list list;
+    struct error error;
+    assert_true(event_list_parse(&list, " Cycles @ 499 hz,PAGE-FAULTS@50 , time\r", &error));
+    assert_int_equal(list.count, 3);
+    assert_string_equal(list.events[0].name, "cycles");
+    assert_int_equal(list.events[0].hertz, 499);
+    assert_string_equal(list.events[1].name, "page-faults");
+    assert_int_equal(list.events[1].period, 50);
+    assert_int_equal(list.events[2].period + list.events[2].hertz, 0);
+}
+
+static void a_wrong_option_names_its_cause(void **state)
+{
+    const char *const cases[][3] = {
+        {"events", "cylces", "unknown event \"cylces\"; did you mean cycles?"},
+        {"events", "time,pagefault", "did you mean page-faults?"},
+        {"events", "cycles,", "name is missing"},
+        {"events", "@5", "name is missing"},
+        {"events", "cycles@", "the period of cycles"},
+        {"events", "cycles@-4", "the period of cycles"},
+        {"events", "cycles@99999999999999999999", "the period of cycles"},
+        {"events", "cycles@0Hz", "from 1Hz to 10000Hz"},
+        {"events", "cycles@1.5Hz", "\"1.5Hz\""},
+        {"events", "time@100", "time takes a rate"},
+        {"events", "time,TIME", "named twice"},
+        {"output", "", "empty"},
+        {"output", "a-%q.h5", "unknown %q"},
+        {"output", "a%", "unknown %"},
+    };
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        struct options options;
+        struct error error;
+        options_init(&options);
+        assert_false(options_set(&options, &option_specs[strcmp(cases[i][0], "output") == 0], cases[i][1], &error));
+        assert_contains(error.text, cases[i][2]);
+    }
+}
+
+static void the_last_value_wins_and_off_declines(void **state)
+{
+    struct options options;
+    struct error error;
+    options_init(&options);
+    assert_false(options_want_profile(&options));
+    assert_true(options_set(&options, &option_specs[0], "OFF", &error));
+    assert_true(options_set(&options, &option_specs[1], "x.h5", &error));
+    assert_false(options_want_profile(&options));
+    assert_true(options_set(&options, &option_specs[0], NULL, &error));
+    assert_true(options_want_profile(&options));
+    assert_string_equal(options.events.events[0].name, "cycles");
+}
+
+static void patterns_expand_as_slurms_do(void **state)
+{
+    const struct output_names names = {"/home/50%", "../up/x y", "ada", 12, 10, 2};
+    const char *const cases[][2] = {{"./", "/home/50%/"},
+                                    {"%u-%j.h5", "/home/50%/ada-12.h5"},
+                                    {"/s/%A_%a/%5j%%", "/s/10_2/00012%"},
+                                    {"/s/%x/p.h5", "/s/_._up_x y/p.h5"}};
+    for (size_t i = 0; i < LENGTH(cases); i++) {
+        char path[PATH_MAX];
+        struct error error;
+        assert_true(output_expand(path, cases[i][0], &names, &error));
+        assert_string_equal(path, cases[i][1]);
+    }
+}
+
+static void wide_nodes_get_a_lower_rate_and_smaller_rings(void **state)
+{
+    assert_int_equal(events_usual_hertz(2), 99);
+    assert_int_equal(events_usual_hertz(128), 19);
+    assert_int_equal(budget_rings(256, RLIM_INFINITY).ring_bytes, 512 * 1024);
+    assert_int_equal(budget_rings(4, 8 << 20).ring_bytes, 512 * 1024);
+    assert_int_equal(budget_rings(16, 8 << 20).ring_bytes, 128 * 1024);
+    assert_int_equal(budget_rings(16, 8 << 20).stack_bytes, 32 * 1024);
+    assert_int_equal(budget_rings(64, 8 << 20).stack_bytes, 8 * 1024);
+}
+
+UNIT_GROUP("options", cmocka_unit_test(events_are_read_in_any_case_and_spacing), cmocka_unit_test(a_wrong_option_names_its_cause),
+           cmocka_unit_test(the_last_value_wins_and_off_declines), cmocka_unit_test(patterns_expand_as_slurms_do),
+           cmocka_unit_test(wide_nodes_get_a_lower_rate_and_smaller_rings))
