@@ -54,7 +54,8 @@ static _Noreturn void reject(const struct usage *usage, const char *command, con
     if (lacks_value)
         exit(complain(EXIT_USAGE, "%s needs a value", word));
     if (strncmp(word, "--", 2) != 0 || !usage->flag_count)
-        exit(complain(EXIT_USAGE, "unknown option -%c; `psprofile %s --help` lists them", optopt ? optopt : '-', command));
+        exit(complain(EXIT_USAGE, "unknown option -%c; `psprofile %s --help` lists them", optopt ? optopt : '-',
+                      command));
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
     exit(complain(EXIT_USAGE, "unknown option --%s; did you mean --%s?", name,
@@ -68,7 +69,8 @@ int arguments_parse(const struct usage *usage, int argc, char **argv)
     text_append(letters, sizeof letters, "%s:h", usage->command_follows ? "+" : "");
     for (size_t i = 0; i < usage->flag_count && i < MAX_FLAGS; i++) {
         const struct flag *flag = &usage->flags[i];
-        options[i + 1] = (struct option){flag->name, required_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
+        options[i + 1] =
+            (struct option){flag->name, required_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
         if (flag->letter)
             text_append(letters, sizeof letters, "%c:", flag->letter);
     }

@@ -14,9 +14,14 @@ static const struct exporter {
     {"folded", export_folded},
 };
 
-enum { FORMAT, EVENT, OUTPUT };
+enum {
+    FORMAT,
+    EVENT,
+    OUTPUT
+};
 
-static bool export(const struct exporter *exporter, const struct flag *flags, struct profile *profile, struct error *error)
+static bool export(const struct exporter *exporter, const struct flag *flags, struct profile *profile,
+                   struct error *error)
 {
     const struct event_summary_row *event = input_event(profile, flags[EVENT].value, error);
     if (!event)
@@ -31,18 +36,21 @@ static bool export(const struct exporter *exporter, const struct flag *flags, st
 int command_export(int argc, char **argv)
 {
     struct flag flags[] = {
-        [FORMAT] = {"format", 'f', "FORMAT", "folded (the default): a line for each stack, for flame graph tools.", "folded"},
+        [FORMAT] = {"format", 'f', "FORMAT", "folded (the default): a line for each stack, for flame graph tools.",
+                    "folded"},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to write. Default: the first.", NULL},
         [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output.", NULL},
     };
-    int first = arguments_parse(&(struct usage){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
-                                                "Writes a job's stacks for another tool.\n"
-                                                "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
-                                                flags, LENGTH(flags), false},
-                                argc, argv);
+    int first = arguments_parse(
+        &(struct usage){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
+                        "Writes a job's stacks for another tool.\n"
+                        "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
+                        flags, LENGTH(flags), false},
+        argc, argv);
     const struct exporter *exporter = name_find(flags[FORMAT].value, exporters);
     if (!exporter)
-        return complain(EXIT_USAGE, "unknown format \"%s\"; did you mean %s?", flags[FORMAT].value, name_nearest(flags[FORMAT].value, exporters));
+        return complain(EXIT_USAGE, "unknown format \"%s\"; did you mean %s?", flags[FORMAT].value,
+                        name_nearest(flags[FORMAT].value, exporters));
     if (argc - first > 1)
         return complain(EXIT_USAGE, "export takes one archive; `psprofile merge` combines several");
     struct error error;

@@ -30,11 +30,12 @@ bool finish_and_tell(int64_t job, const char *output)
 
 int command_finish(int argc, char **argv)
 {
-    int first = arguments_parse(&(struct usage){"finish JOBID [OUTPUT]",
-                                                "Moves a job's shards into its archive, for a job whose srun was killed before it could.\n"
-                                                "OUTPUT is the file or folder that the job was given; the current folder by default.",
-                                                NULL, 0, false},
-                                argc, argv);
+    int first = arguments_parse(
+        &(struct usage){"finish JOBID [OUTPUT]",
+                        "Moves a job's shards into its archive, for a job whose srun was killed before it could.\n"
+                        "OUTPUT is the file or folder that the job was given; the current folder by default.",
+                        NULL, 0, false},
+        argc, argv);
     int64_t job;
     if (first == argc || argc - first > 2 || !text_to_number(argv[first], 0, INT64_MAX, &job))
         return complain(EXIT_USAGE, "finish needs a job ID, and may have an output after it");

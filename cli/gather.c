@@ -59,11 +59,13 @@ static bool same_text(const struct profile *a, text_id in_a, const struct profil
 static bool is_same_job(const struct profile *archive, const struct profile *shards)
 {
     const struct job_row *old = job_at(archive, 0), *new = job_at(shards, 0);
-    if (old->job != new->job || !same_text(archive, old->cluster, shards, new->cluster) || !same_text(archive, old->user, shards, new->user))
+    if (old->job != new->job || !same_text(archive, old->cluster, shards, new->cluster) ||
+        !same_text(archive, old->user, shards, new->user))
         return false;
     for_each_row (const struct step_row, ours, &shards->steps)
         for_each_row (const struct step_row, theirs, &archive->steps)
-            if (ours->attempt == theirs->attempt && ours->launch != theirs->launch && same_text(shards, ours->name, archive, theirs->name))
+            if (ours->attempt == theirs->attempt && ours->launch != theirs->launch &&
+                same_text(shards, ours->name, archive, theirs->name))
                 return false;
     return true;
 }
@@ -126,18 +128,20 @@ static bool gather_locked(struct gathered *result, struct shards *shards, const 
     take_shards(shards);
     read_shards(shards, result);
     if (result->profile->job.count == 0)
-        return fail(error, "no archive was written: %s", *result->warning.text ? result->warning.text : "no node left a shard");
-    bool has_other_nodes = false;
-    for_each_row (const struct step_row, step, &result->profile->steps)
-        has_other_nodes = has_other_nodes || step->nodes != 1 || !shard_at(result->profile, 0)->final;
+        return fail(error, "no archive was written: %s",
+                    *result->warning.text ? result->warning.text : "no node left a shard");
+    /* Only the final shard of a step's first node comes with its lines. */
+    bool lacks_lines = false;
+    for_each_row (const struct shard_row, shard, &result->profile->shards)
+        lacks_lines = lacks_lines || !shard->final || step_at(result->profile, shard->step)->nodes > 1;
     if (!write_archive(result, archive, error))
         return fail(error, "%s; the shards stay in %s", error->text, shards->path);
     for (int i = 0; i < shards->count; i++)
         if (*shards->entries[i]->d_name)
             unlinkat(shards->folder, shards->entries[i]->d_name, 0);
 
-    /* A step's first node has found its own lines. The rest come now, with the archive safe. */
-    if (has_other_nodes && symbols_find_lines(result->profile, symbols_open_by_path(result->profile)))
+    /* Last, so that a crash on a broken debug file costs only lines. */
+    if (lacks_lines && symbols_find_lines(result->profile, symbols_open_by_path(result->profile)))
         archive_write(result->profile, result->path, ARCHIVE_JOB, &result->warning);
     return true;
 }
@@ -147,11 +151,13 @@ bool gather(struct gathered *result, const struct output_paths *paths, struct er
     *result = (struct gathered){.profile = profile_create()};
     if (!result->profile)
         return fail_memory(error);
-    struct shards shards = {.path = paths->shards, .folder = open(paths->shards, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
+    struct shards shards = {.path = paths->shards,
+                            .folder = open(paths->shards, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
     struct stat status;
     if (shards.folder < 0)
         return fail(error, "no archive was written: no node left a shard in %s", paths->shards);
-    bool gathered = (fstat(shards.folder, &status) == 0 && status.st_uid == geteuid()) || fail(error, "%s is not this user's", paths->shards);
+    bool gathered = (fstat(shards.folder, &status) == 0 && status.st_uid == geteuid()) ||
+                    fail(error, "%s is not this user's", paths->shards);
     if (gathered) {
         flock(shards.folder, LOCK_EX);
         gathered = gather_locked(result, &shards, paths->archive, error);

@@ -76,7 +76,8 @@ static bool find_newest(char *path, const char *job, struct error *error)
         }
     }
     globfree(&found);
-    return newest >= 0 || fail(error, "there is no psprofile-%s.h5 in this folder; give the archive's path", job ? job : "JOBID");
+    return newest >= 0 ||
+           fail(error, "there is no psprofile-%s.h5 in this folder; give the archive's path", job ? job : "JOBID");
 }
 
 static struct profile *load_folder(const char *path, struct error *error)

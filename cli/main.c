@@ -40,6 +40,7 @@ int main(int argc, char **argv)
     else if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         print_help(stdout);
     else
-        return complain(EXIT_USAGE, "unknown command \"%s\"; did you mean %s?", argv[1], name_nearest(argv[1], commands));
+        return complain(EXIT_USAGE, "unknown command \"%s\"; did you mean %s?", argv[1],
+                        name_nearest(argv[1], commands));
     return EXIT_SUCCESS;
 }

@@ -33,7 +33,8 @@ static bool merge(struct profile *profile, char **inputs, const char *output, st
 
 int command_merge(int argc, char **argv)
 {
-    struct flag flags[] = {{"output", 'o', "PATH", "The archive to write. Default: psprofile-merged.h5.", "psprofile-merged.h5"}};
+    struct flag flags[] = {
+        {"output", 'o', "PATH", "The archive to write. Default: psprofile-merged.h5.", "psprofile-merged.h5"}};
     int first = arguments_parse(
         &(struct usage){"merge [-o PATH] INPUT...",
                         "Combines archives, shards and folders of them into one archive, and leaves them in place.\n"

@@ -9,7 +9,13 @@
 #include "common/text.h"
 #include "hdf5schema/summary.h"
 
-enum { BY, EVENT, TOP, FORMAT, OUTPUT };
+enum {
+    BY,
+    EVENT,
+    TOP,
+    FORMAT,
+    OUTPUT
+};
 
 struct request {
     bool is_overview;
@@ -26,7 +32,8 @@ static bool understand(struct request *request, const struct flag *flags, struct
         !view_set_keys(&request->view, flags[BY].value ? flags[BY].value : "function", error))
         return false;
     int64_t top = request->view.top;
-    request->is_overview = !flags[BY].value && view_is_for_people(&request->view) && top != 0 && top <= SUMMARY_FUNCTIONS;
+    request->is_overview =
+        !flags[BY].value && view_is_for_people(&request->view) && top != 0 && top <= SUMMARY_FUNCTIONS;
     return true;
 }
 
@@ -46,17 +53,21 @@ static bool report(const struct request *request, struct profile *profile, struc
 int command_report(int argc, char **argv)
 {
     struct flag flags[] = {
-        [BY] = {"by", 0, "KEYS", "Break the time down by function, line, file, module or rank, or by several, as in rank,function.", NULL},
+        [BY] = {"by", 0, "KEYS",
+                "Break the time down by function, line, file, module or rank, or by several, as in rank,function.",
+                NULL},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to show. Default: the first.", NULL},
-        [TOP] = {"top", 'n', "N", "Show the N largest rows, or all for 0. Default: a screenful of text, and all of CSV.", NULL},
+        [TOP] = {"top", 'n', "N",
+                 "Show the N largest rows, or all for 0. Default: a screenful of text, and all of CSV.", NULL},
         [FORMAT] = {"format", 'f', "FORMAT", "text (the default) or csv.", "text"},
         [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output.", NULL},
     };
-    int first = arguments_parse(&(struct usage){"report [ARCHIVE|JOBID] [OPTIONS]",
-                                                "Shows where a job's time went. With no archive, takes the newest in this folder.\n"
-                                                "For example: psprofile report 4812377 --by line --top 10",
-                                                flags, LENGTH(flags), false},
-                                argc, argv);
+    int first = arguments_parse(
+        &(struct usage){"report [ARCHIVE|JOBID] [OPTIONS]",
+                        "Shows where a job's time went. With no archive, takes the newest in this folder.\n"
+                        "For example: psprofile report 4812377 --by line --top 10",
+                        flags, LENGTH(flags), false},
+        argc, argv);
     struct request request;
     struct error error;
     if (argc - first > 1)

@@ -1,12 +1,11 @@
 #include <errno.h>
-#include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/arguments.h"
-#include "cli/child.h"
 #include "cli/commands.h"
+#include "cli/run/child.h"
 #include "runtime/options/output.h"
 
 /* Returns the command, or exits. */
@@ -14,12 +13,14 @@ static char **parse(struct options *options, int argc, char **argv)
 {
     struct flag flags[OPTION_COUNT];
     for (int i = 0; i < OPTION_COUNT; i++)
-        flags[i] = (struct flag){option_specs[i].name, option_specs[i].letter, option_specs[i].argument, option_specs[i].help, NULL};
-    int first = arguments_parse(&(struct usage){"run [OPTIONS] [--] COMMAND...",
-                                                "Profiles a command and all that it starts, and ends as the command does.\n"
-                                                "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
-                                                flags, OPTION_COUNT, true},
-                                argc, argv);
+        flags[i] = (struct flag){option_specs[i].name, option_specs[i].letter, option_specs[i].argument,
+                                 option_specs[i].help, NULL};
+    int first =
+        arguments_parse(&(struct usage){"run [OPTIONS] [--] COMMAND...",
+                                        "Profiles a command and all that it starts, and ends as the command does.\n"
+                                        "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
+                                        flags, OPTION_COUNT, true},
+                        argc, argv);
     struct error error;
     options_init(options);
     for (int i = 0; i < OPTION_COUNT; i++)
@@ -35,11 +36,11 @@ static bool describe_job(struct job *job, const struct options *options, char **
     char folder[PATH_MAX] = "/";
     if (options->output[0] != '/' && !getcwd(folder, sizeof folder))
         return fail(error, "cannot find the current folder: %m");
-    const struct passwd *user = getpwuid(getuid());
     job_init(job, options, command);
     snprintf(job->name, sizeof job->name, "%s", basename(command[0]));
-    snprintf(job->user, sizeof job->user, "%s", user ? user->pw_name : "");
-    struct output_names names = {.folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
+    job_name_user(job);
+    struct output_names names = {
+        .folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
     return output_check(options->output, folder, error) && output_expand(job->output, options->output, &names, error);
 }
 

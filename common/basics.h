@@ -11,10 +11,10 @@
 #define MIN(a, b) PICK(a, <, b, __COUNTER__)
 #define MAX(a, b) PICK(a, >, b, __COUNTER__)
 #define PICK(a, order, b, use) PICK_NAMED(a, order, b, use)
-#define PICK_NAMED(a, order, b, use) \
-    ({ \
+#define PICK_NAMED(a, order, b, use)                               \
+    ({                                                             \
         __typeof__((a) + (b)) first##use = (a), second##use = (b); \
-        first##use order second##use ? first##use : second##use; \
+        first##use order second##use ? first##use : second##use;   \
     })
 
 /* Every time and duration is a count of nanoseconds. */

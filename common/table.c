@@ -84,7 +84,7 @@ static void drop_index(struct table *table)
 static bool update_index(struct table *table)
 {
     size_t needed = 2 * ((size_t)table->count + 1);
-    if (needed > table->slot_count) {
+    if (!table->slots || needed > table->slot_count) {
         drop_index(table);
         size_t count = 32;
         while (count < needed)

@@ -123,7 +123,8 @@ static bool add_task(struct tally *tally, const struct task_row *task)
     }
     /* Cycles are counted in user space only, so they stand for the user part of the time that the counter ran. */
     if (has_unit(tally->profile, exact.event, UNIT_CYCLES))
-        amount_per_weight = exact.count > 0 && total > 0 ? exact.running_seconds * (1 - kernel / total) / exact.count : 0;
+        amount_per_weight =
+            exact.count > 0 && total > 0 ? exact.running_seconds * (1 - kernel / total) / exact.count : 0;
 
     tally->rank = task->rank;
     double rest = MAX(total - add_samples(tally, task, amount_per_weight), 0);

@@ -24,10 +24,10 @@ struct profile *profile_create(void);
 void profile_destroy(struct profile *profile);
 
 /* module_at(profile, id), stack_at(profile, id) and so on. A pointer is valid until its table grows. */
-#define DECLARE_ACCESSOR(name, row, path, columns, traits) \
+#define DECLARE_ACCESSOR(name, row, path, columns, traits)                             \
     static inline struct row##_row *row##_at(const struct profile *profile, row_id id) \
-    { \
-        return (struct row##_row *)profile->name.rows + id; \
+    {                                                                                  \
+        return (struct row##_row *)profile->name.rows + id;                            \
     }
 PROFILE_TABLES(DECLARE_ACCESSOR)
 

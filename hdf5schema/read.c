@@ -48,7 +48,8 @@ static bool read_attributes(const struct reader *reader, struct record_layout *l
     void *row = table_extend(table, 1);
     bool was_read = record && row;
     for (size_t i = 0, offset = 0; was_read && i < described->column_count; offset += layout->widths[i++])
-        was_read = read_attribute(reader->file, described->columns[i].name, record_column_type(layout, i), record + offset);
+        was_read =
+            read_attribute(reader->file, described->columns[i].name, record_column_type(layout, i), record + offset);
     if (was_read)
         record_unpack(layout, reader->profile, record, row);
     free(record);

@@ -48,7 +48,9 @@ hid_t record_column_type(const struct record_layout *layout, size_t column)
 {
     enum column_type type = layout->table->columns[column].type;
     if (type != COLUMN_TEXT)
-        return H5Tcopy(type == COLUMN_REAL ? H5T_NATIVE_DOUBLE : type == COLUMN_INT64 ? H5T_NATIVE_INT64 : H5T_NATIVE_INT32);
+        return H5Tcopy(type == COLUMN_REAL    ? H5T_NATIVE_DOUBLE
+                       : type == COLUMN_INT64 ? H5T_NATIVE_INT64
+                                              : H5T_NATIVE_INT32);
     /* Fixed-length: HDF5 neither compresses nor checksums variable-length strings. */
     hid_t text = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, layout->widths[column]);

@@ -6,7 +6,7 @@
 
 #define DESCRIBE_COLUMN(role, type, name, target) \
     {#name, sizeof(C_TYPE_##type), COLUMN_##role, COLUMN_##type, TABLE_##target},
-#define DESCRIBE_COLUMNS(table, row, path, columns, traits) \
+#define DESCRIBE_COLUMNS(table, row, path, columns, traits)                    \
     static const struct column table##_columns[] = {columns(DESCRIBE_COLUMN)}; \
     _Static_assert(LENGTH(table##_columns) <= MAX_COLUMNS, "raise MAX_COLUMNS");
 PROFILE_TABLES(DESCRIBE_COLUMNS)

@@ -205,11 +205,11 @@
 // clang-format on
 
 enum table_trait {
-    ATTRIBUTES = 1,  /* one row, stored as attributes */
-    RANKED = 2,      /* starts as struct ranked_row does, and is sorted by its key; no table refers to it */
-    RANK_VIEWS = 4,  /* has a view for each rank */
-    DERIVED = 8,     /* computed from the others: never merged, and absent from shards */
-    BRIEF = 16,      /* read for the default report, so its size must not follow the job's */
+    ATTRIBUTES = 1, /* one row, stored as attributes */
+    RANKED = 2,     /* starts as struct ranked_row does, and is sorted by its key; no table refers to it */
+    RANK_VIEWS = 4, /* has a view for each rank */
+    DERIVED = 8,    /* computed from the others: never merged, and absent from shards */
+    BRIEF = 16,     /* read for the default report, so its size must not follow the job's */
 };
 
 struct ranked_row {
@@ -256,9 +256,9 @@ const char *walk_end_name(int32_t end);
 
 /* Packed: a key holds no padding, and a row without text is stored just as it lies in memory. */
 #define DECLARE_FIELD(role, type, name, target) C_TYPE_##type name;
-#define DECLARE_ROW(table, row, path, columns, traits) \
+#define DECLARE_ROW(table, row, path, columns, traits)     \
     struct __attribute__((packed, aligned(4))) row##_row { \
-        columns(DECLARE_FIELD) \
+        columns(DECLARE_FIELD)                             \
     };
 PROFILE_TABLES(DECLARE_ROW)
 

@@ -1,9 +1,17 @@
 #include "hdf5schema/summary.h"
 
-#include <string.h>
+#include <stdio.h>
 
 #include "common/basics.h"
 #include "hdf5schema/breakdown.h"
+
+static text_id describe_problem(struct profile *profile, const struct shard_row *shard)
+{
+    char text[PROFILE_TEXT_SIZE];
+    snprintf(text, sizeof text, "%s: %s", profile_text(profile, node_at(profile, shard->node)->name),
+             profile_text(profile, shard->problem));
+    return profile_intern(profile, text);
+}
 
 static void summarise_shards(struct profile *profile, struct job_summary_row *summary)
 {
@@ -20,8 +28,8 @@ static void summarise_shards(struct profile *profile, struct job_summary_row *su
         summary->shards_partial += shard->final == 0;
         summary->lost_records += shard->lost_records;
         summary->collector_cpu_ns += shard->collector_cpu_ns;
-        if (summary->problem == NO_TEXT)
-            summary->problem = shard->problem;
+        if (summary->problem == NO_TEXT && shard->problem != NO_TEXT)
+            summary->problem = describe_problem(profile, shard);
     }
 }
 
@@ -68,7 +76,8 @@ static void summarise_job(struct profile *profile)
     summarise_steps(profile, &summary);
     summarise_tasks(profile, &summary);
     table_append(&profile->job_summary, &summary);
-    text_id state = profile_intern(profile, summary.shards_final >= summary.shards_expected ? STATE_COMPLETE : STATE_PARTIAL);
+    text_id state =
+        profile_intern(profile, summary.shards_final >= summary.shards_expected ? STATE_COMPLETE : STATE_PARTIAL);
     for_each_row (struct job_row, job, &profile->job)
         job->state = state;
 }
@@ -79,7 +88,8 @@ static bool is_sampled(const struct group *group)
     return group->samples > 0;
 }
 
-static void add_function(struct profile *profile, text_id event, const struct group *function, const struct table *lines)
+static void add_function(struct profile *profile, text_id event, const struct group *function,
+                         const struct table *lines)
 {
     struct function_summary_row row = {.event = event,
                                        .function = function->key.function,
@@ -97,7 +107,8 @@ static void add_function(struct profile *profile, text_id event, const struct gr
     table_append(&profile->function_summaries, &row);
 }
 
-static void add_event(struct profile *profile, text_id name, const struct breakdown *functions, const struct table *lines)
+static void add_event(struct profile *profile, text_id name, const struct breakdown *functions,
+                      const struct table *lines)
 {
     struct event_summary_row row = {.name = name,
                                     .unit = profile_intern(profile, functions->is_time ? UNIT_SECONDS : UNIT_EVENTS),

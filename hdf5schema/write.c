@@ -61,8 +61,8 @@ static bool write_attributes(const struct writer *writer, const struct record_la
     if (written)
         record_pack(layout, writer->profile, table_row(table, 0), record);
     for (size_t i = 0, offset = 0; written && i < layout->table->column_count; offset += layout->widths[i++])
-        written =
-            write_attribute(writer->file, layout->table->columns[i].name, record_column_type(layout, i), record + offset);
+        written = write_attribute(writer->file, layout->table->columns[i].name, record_column_type(layout, i),
+                                  record + offset);
     free(record);
     return written;
 }

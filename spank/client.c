@@ -15,9 +15,10 @@ void client_check(const struct options *options)
 {
     char folder[PATH_MAX];
     struct error error;
-    /* sbatch and salloc make a new job even when run from one, and have set their own submit folder by now or not at all. */
-    bool is_in_job = spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID");
-    if (!options_want_profile(options) || !(is_in_job ? environment_submit_folder(NULL, folder) : getcwd(folder, sizeof folder)) ||
+    /* Inside a job the option may be inherited, and to refuse a step or a follow-up job would change the result. */
+    bool is_in_job = getenv("SLURM_JOB_ID"), is_step = is_in_job && spank_context() == S_CTX_LOCAL;
+    if (!options_want_profile(options) ||
+        !(is_step ? environment_submit_folder(NULL, folder) : getcwd(folder, sizeof folder)) ||
         output_check(options->output, folder, &error))
         return;
     char line[sizeof error.text];

@@ -42,7 +42,9 @@ bool environment_describe_job(spank_t spank, const struct options *options, stru
     environment_text(spank, "SLURM_JOB_ACCOUNT", job->account, sizeof job->account);
     environment_text(spank, "SLURM_JOB_PARTITION", job->partition, sizeof job->partition);
     environment_text(spank, "SLURM_JOB_NODELIST", job->allocation, sizeof job->allocation);
-    environment_text(spank, "SLURM_JOB_USER", job->user, sizeof job->user);
+    /* A batch step gets this variable only later. */
+    if (!*environment_text(spank, "SLURM_JOB_USER", job->user, sizeof job->user))
+        job_name_user(job);
 
     char folder[PATH_MAX];
     struct output_names names = {.folder = environment_submit_folder(spank, folder),

@@ -45,10 +45,11 @@ void finish_job(const struct job *job, const struct identity *user)
     }
     snprintf(id, sizeof id, "%" PRId64, job->id);
     struct error error;
-    pid_t merger = spawn_start(&(struct spawn){.argv = (const char *const[]){"psprofile", "finish", id, job->output, NULL},
-                                               .descriptors = {-1, -1, messages[1], -1},
-                                               .user = user},
-                               &error);
+    pid_t merger =
+        spawn_start(&(struct spawn){.argv = (const char *const[]){"psprofile", "finish", id, job->output, NULL},
+                                    .descriptors = {-1, -1, messages[1], -1},
+                                    .user = user},
+                    &error);
     close(messages[1]);
     if (merger < 0) {
         slurm_error("psprofile: the shards were not merged: %s", error.text);

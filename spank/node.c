@@ -53,10 +53,14 @@ static void describe_step(spank_t spank, struct job *job)
         job->node_index = (int32_t)item(spank, S_JOB_NODEID);
         job->node_tasks = (int32_t)item(spank, S_JOB_LOCAL_TASK_COUNT);
     }
+    /* A batch script's own path is that of Slurm's copy. */
+    if (step.is_batch)
+        environment_text(spank, "SLURM_JOB_NAME", job->command, sizeof job->command);
     job->node_cpus = cpus ? cpus : job->node_cpus;
     job->launcher = step.slurmstepd;
 
-    /* Slurm carries the submitter's limit here, after a U if the user asked for that, and applies it just before exec. */
+    /* Slurm carries the submitter's limit here, after a U if the user asked for that, and applies it just before exec.
+     */
     char limit[32];
     if (*environment_text(spank, "SLURM_RLIMIT_MEMLOCK", limit, sizeof limit))
         job->locked_memory = strtoull(limit + (*limit == 'U'), NULL, 10);
@@ -103,7 +107,8 @@ void node_attach_task(spank_t spank)
     char node[256];
     /* In a heterogeneous step, only the variable counts across the components. */
     if (step.collection.collector)
-        task_attach(&step.collection.address, (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
+        task_attach(&step.collection.address,
+                    (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
                     environment_text(spank, "SLURMD_NODENAME", node, sizeof node));
 }
 
@@ -122,7 +127,8 @@ void node_task_exited(spank_t spank)
 {
     if (!step.collection.collector)
         return;
-    struct task_exit exited = {.pid = (pid_t)item(spank, S_TASK_PID), .status = (int32_t)item(spank, S_TASK_EXIT_STATUS)};
+    struct task_exit exited = {.pid = (pid_t)item(spank, S_TASK_PID),
+                               .status = (int32_t)item(spank, S_TASK_EXIT_STATUS)};
     measure_task(&exited);
     collection_task_exited(&step.collection, &exited);
     if (--step.tasks_left > 0)

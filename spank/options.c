@@ -14,6 +14,9 @@ static int take_option(int index, const char *value, int remote)
     struct error error;
     char line[sizeof error.text];
     delivered[index] = true;
+    /* How Slurm 22.05 passes a bare option on to the steps of a batch job. */
+    if (value && strcmp(value, "(null)") == 0)
+        value = NULL;
     if (options_set(&options, &option_specs[index], value, &error))
         return 0;
     slurm_error("psprofile: %s%s", remote ? "not profiled: " : "", text_printable(line, sizeof line, error.text));
@@ -44,7 +47,7 @@ void plugin_options_recover(spank_t spank)
         for (char *dash = variable; (dash = strchr(dash, '-'));)
             *dash = '_';
         if (!delivered[i] && spank_getenv(spank, variable, value, sizeof value) == ESPANK_SUCCESS)
-            take_option(i, strcmp(value, "(null)") == 0 ? "" : value, true);
+            take_option(i, value, true);
     }
 }
 

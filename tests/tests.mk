@@ -53,3 +53,11 @@ check: all test-programs
 
 bench: all test-programs
 	$(srcdir)/tests/bench/run
+
+TIDY := $(addprefix tidy/,$(call sources,common/*.c hdf5schema/*.c runtime/*/*.c spank/*.c cli/*.c cli/*/*.c tests/*/*.c))
+.PHONY: tidy $(TIDY) tidy/inlined
+tidy: $(TIDY) tidy/inlined
+$(TIDY): tidy/%:
+	clang-tidy --quiet $(srcdir)/$* -- $(LANGUAGE) $(addprefix -isystem,$(shell $(MPICC) --showme:incdirs)) 2>/dev/null
+tidy/inlined:
+	clang-tidy --quiet $(programs)/inlined.cpp -- 2>/dev/null

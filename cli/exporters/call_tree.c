@@ -29,11 +29,13 @@ static row_id add_location(struct builder *builder, row_id caller, const struct 
 {
     const struct profile *profile = builder->profile;
     row_id floor = builder->pending.count;
-    for (row_id id = location->source; id != NO_ROW && source_at(profile, id)->inlined_into != NO_ROW; id = source_at(profile, id)->inlined_into)
+    for (row_id id = location->source; id != NO_ROW && source_at(profile, id)->inlined_into != NO_ROW;
+         id = source_at(profile, id)->inlined_into)
         table_append(&builder->pending, &id);
     caller = add_call(builder, caller, function_at(profile, location->function)->name);
     while (builder->pending.count > floor)
-        caller = add_call(builder, caller, function_at(profile, source_at(profile, pop(&builder->pending))->function)->name);
+        caller =
+            add_call(builder, caller, function_at(profile, source_at(profile, pop(&builder->pending))->function)->name);
     return caller;
 }
 
@@ -48,12 +50,15 @@ static row_id add_stack(struct builder *builder, row_id stack, int32_t walk_end)
 {
     struct placed placed = {.stack = stack, .walk_end = walk_end};
     row_id known = NO_ROW;
-    for (; placed.stack != NO_ROW && (known = table_find(&builder->placed, &placed)) == NO_ROW; placed.stack = stack_at(builder->profile, placed.stack)->parent)
+    for (; placed.stack != NO_ROW && (known = table_find(&builder->placed, &placed)) == NO_ROW;
+         placed.stack = stack_at(builder->profile, placed.stack)->parent)
         table_append(&builder->pending, &placed.stack);
-    placed.call = known == NO_ROW ? add_root(builder, walk_end) : ((struct placed *)table_row(&builder->placed, known))->call;
+    placed.call =
+        known == NO_ROW ? add_root(builder, walk_end) : ((struct placed *)table_row(&builder->placed, known))->call;
     while (builder->pending.count) {
         placed.stack = pop(&builder->pending);
-        placed.call = add_location(builder, placed.call, location_at(builder->profile, stack_at(builder->profile, placed.stack)->location));
+        placed.call = add_location(builder, placed.call,
+                                   location_at(builder->profile, stack_at(builder->profile, placed.stack)->location));
         table_append(&builder->placed, &placed);
     }
     return placed.call;
@@ -67,7 +72,9 @@ bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id ev
     table_init(&builder.placed, sizeof(struct placed), offsetof(struct placed, call));
     table_init(&builder.pending, sizeof(row_id), 0);
     for_each_row (const struct sample_row, sample, &profile->samples) {
-        row_id call = event_at(profile, sample->event)->name == event ? add_stack(&builder, sample->stack, sample->walk_end) : NO_ROW;
+        row_id call = event_at(profile, sample->event)->name == event
+                          ? add_stack(&builder, sample->stack, sample->walk_end)
+                          : NO_ROW;
         if (call != NO_ROW)
             ((struct call *)table_row(&tree->calls, call))->samples += sample->samples;
     }

@@ -14,5 +14,6 @@ struct call_tree {
     struct table calls;
 };
 
-/* A stack that does not reach its thread's entry point hangs under a root that says why. The caller clears the calls. */
+/* A stack that does not reach its thread's entry point hangs under a root that says why. The caller clears the calls.
+ */
 bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id event, struct error *error);

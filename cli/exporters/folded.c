@@ -20,7 +20,8 @@ bool export_folded(FILE *to, const struct call_tree *tree, struct error *error)
     struct table path;
     table_init(&path, sizeof(text_id), 0);
     for_each_row (const struct call, leaf, &tree->calls) {
-        for (const struct call *call = leaf; leaf->samples && call; call = call->caller == NO_ROW ? NULL : table_row(&tree->calls, call->caller))
+        for (const struct call *call = leaf; leaf->samples && call;
+             call = call->caller == NO_ROW ? NULL : table_row(&tree->calls, call->caller))
             table_append(&path, &call->function);
         while (path.count) {
             write_name(to, profile_text(tree->profile, *(text_id *)table_row(&path, --path.count)));

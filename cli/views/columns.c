@@ -150,9 +150,12 @@ static bool is_shown(const struct view_column *column, const struct column_conte
 static void add_heading(struct sheet *sheet, const struct view_column *column, const struct column_context *context)
 {
     const char *pattern = column->headings[context->audience], *mark = strstr(pattern, "%s");
-    const char *amount = !context->breakdown->is_time ? context->event : context->audience == PEOPLE ? "CPU time" : "cpu_seconds";
+    const char *amount = !context->breakdown->is_time  ? context->event
+                         : context->audience == PEOPLE ? "CPU time"
+                                                       : "cpu_seconds";
     char heading[128];
-    snprintf(heading, sizeof heading, "%.*s%s", mark ? (int)(mark - pattern) : (int)strlen(pattern), pattern, mark ? amount : "");
+    snprintf(heading, sizeof heading, "%.*s%s", mark ? (int)(mark - pattern) : (int)strlen(pattern), pattern,
+             mark ? amount : "");
     sheet_add_column(sheet, heading, column->is_number);
 }
 

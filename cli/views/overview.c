@@ -32,14 +32,16 @@ static struct words ending(const struct job_summary_row *job)
 {
     struct words words = {""};
     if (!job->tasks_failed) {
-        snprintf(words.text, sizeof words.text, job->tasks_ended && job->tasks_ended >= job->tasks_expected ? "completed in" : "seen for");
+        snprintf(words.text, sizeof words.text,
+                 job->tasks_ended && job->tasks_ended >= job->tasks_expected ? "completed in" : "seen for");
         return words;
     }
     text_append(words.text, sizeof words.text, "rank %d", job->failed_rank);
     if (job->tasks_failed > 1)
         text_append(words.text, sizeof words.text, " (of %d that failed)", job->tasks_failed);
     if (job->failed_signal)
-        text_append(words.text, sizeof words.text, " died of signal %d (%s);", job->failed_signal, strsignal(job->failed_signal));
+        text_append(words.text, sizeof words.text, " died of signal %d (%s);", job->failed_signal,
+                    strsignal(job->failed_signal));
     else
         text_append(words.text, sizeof words.text, " exited with status %d;", job->failed_exit_code);
     text_append(words.text, sizeof words.text, " ran");
@@ -57,10 +59,12 @@ static void print_header(FILE *to, const struct profile *profile)
     fprintf(to, "%s on %s", words_count(job->ranks, "rank").text, words_count(job->nodes, "node").text);
     if (job->steps > 1)
         fprintf(to, " in %s", words_count(job->steps, "step").text);
-    fprintf(to, ": %s %s, with %s of CPU time.\n\n", ending(job).text, duration(job->elapsed_ns).text, duration(job->cpu_ns).text);
+    fprintf(to, ": %s %s, with %s of CPU time.\n\n", ending(job).text, duration(job->elapsed_ns).text,
+            duration(job->cpu_ns).text);
 }
 
-static bool print_split(FILE *to, const struct profile *profile, const struct event_summary_row *event, struct error *error)
+static bool print_split(FILE *to, const struct profile *profile, const struct event_summary_row *event,
+                        struct error *error)
 {
     const struct {
         const char *name;
@@ -133,7 +137,8 @@ static bool print_functions(FILE *to, const struct profile *profile, const struc
     bool printed = sheet_print_text(to, &sheet, error);
     sheet_clear(&sheet);
     if (event->functions > shown)
-        fprintf(to, "  and %s in %s\n", words_percent(rest, event->total).text, words_count(event->functions - shown, "other function").text);
+        fprintf(to, "  and %s in %s\n", words_percent(rest, event->total).text,
+                words_count(event->functions - shown, "other function").text);
     fputc('\n', to);
     return printed;
 }
@@ -167,7 +172,7 @@ void overview_print_trust(FILE *to, const struct profile *profile, const struct 
         fprintf(to, "CPU time was sampled in place of %s, on nodes with no hardware counter for them.\n",
                 text_printable(name, sizeof name, profile_text(profile, event->name)));
     if (job->problem != NO_TEXT)
-        fprintf(to, "Problem: %s.\n", text_printable(text, sizeof text, profile_text(profile, job->problem)));
+        fprintf(to, "Problem on %s.\n", text_printable(text, sizeof text, profile_text(profile, job->problem)));
 }
 
 static void print_other_events(FILE *to, const struct profile *profile, const struct event_summary_row *shown)
@@ -175,7 +180,8 @@ static void print_other_events(FILE *to, const struct profile *profile, const st
     char name[64];
     for_each_row (const struct event_summary_row, event, &profile->event_summaries)
         if (event != shown)
-            fprintf(to, "Also sampled: --event %s\n", text_printable(name, sizeof name, profile_text(profile, event->name)));
+            fprintf(to, "Also sampled: --event %s\n",
+                    text_printable(name, sizeof name, profile_text(profile, event->name)));
 }
 
 bool overview_print(FILE *to, const struct profile *profile, const struct event_summary_row *event, int64_t top,
@@ -184,8 +190,11 @@ bool overview_print(FILE *to, const struct profile *profile, const struct event_
     print_header(to, profile);
     if (!event || !event->samples)
         fprintf(to, "There are no samples%s.\n\n",
-                job_summary_at(profile, 0)->problem == NO_TEXT ? ": no thread ran in user space for a whole sampling period" : "");
-    else if (!print_split(to, profile, event, error) || !print_functions(to, profile, event, top < 0 ? USUAL_TOP : top, error))
+                job_summary_at(profile, 0)->problem == NO_TEXT
+                    ? ": no thread ran in user space for a whole sampling period"
+                    : "");
+    else if (!print_split(to, profile, event, error) ||
+             !print_functions(to, profile, event, top < 0 ? USUAL_TOP : top, error))
         return false;
     overview_print_trust(to, profile, event);
     print_other_events(to, profile, event);
@@ -195,8 +204,8 @@ bool overview_print(FILE *to, const struct profile *profile, const struct event_
 void overview_headline(char *line, size_t size, const struct profile *profile)
 {
     const struct job_summary_row *job = job_summary_at(profile, 0);
-    snprintf(line, size, "%s used %s of CPU time in %s", words_count(job->ranks, "rank").text, duration(job->cpu_ns).text,
-             duration(job->elapsed_ns).text);
+    snprintf(line, size, "%s used %s of CPU time in %s", words_count(job->ranks, "rank").text,
+             duration(job->cpu_ns).text, duration(job->elapsed_ns).text);
     if (!job->tasks)
         snprintf(line, size, "no task was profiled");
     if (profile->function_summaries.count) {
@@ -204,7 +213,8 @@ void overview_headline(char *line, size_t size, const struct profile *profile)
         for_each_row (const struct event_summary_row, event, &profile->event_summaries)
             if (event->name == top->event)
                 text_append(line, size, "; %s of %s in %.200s", words_percent(top->total, event->total).text,
-                            is_time(profile, event) ? "it" : profile_text(profile, event->name), profile_text(profile, top->function));
+                            is_time(profile, event) ? "it" : profile_text(profile, event->name),
+                            profile_text(profile, top->function));
     }
     int32_t found = job->shards_final + job->shards_partial;
     if (found < job->shards_expected)

@@ -81,7 +81,8 @@ bool sheet_print_text(FILE *to, const struct sheet *sheet, struct error *error)
     return is_whole(sheet, error);
 }
 
-/* RFC 4180. Control characters go, since CSV is often printed; an apostrophe keeps a spreadsheet from seeing a formula. */
+/* RFC 4180. Control characters go, since CSV is often printed; an apostrophe keeps a spreadsheet from seeing a formula.
+ */
 static void print_field(FILE *to, const char *text)
 {
     char printable[CELL_SIZE];

@@ -48,7 +48,8 @@ bool view_set_keys(struct view *view, const char *keys, struct error *error)
 bool view_set_format(struct view *view, const char *name, struct error *error)
 {
     view->format = name_find(name, view_formats);
-    return view->format || fail(error, "unknown format \"%s\"; did you mean %s?", name, name_nearest(name, view_formats));
+    return view->format ||
+           fail(error, "unknown format \"%s\"; did you mean %s?", name, name_nearest(name, view_formats));
 }
 
 bool view_is_for_people(const struct view *view)
@@ -60,7 +61,8 @@ static int compare_ranks(const void *a, const void *b, void *context)
 {
     (void)context;
     const struct group *left = a, *right = b;
-    return left->key.rank != right->key.rank ? COMPARE(left->key.rank, right->key.rank) : COMPARE(right->amount, left->amount);
+    return left->key.rank != right->key.rank ? COMPARE(left->key.rank, right->key.rank)
+                                             : COMPARE(right->amount, left->amount);
 }
 
 static bool print_breakdown(FILE *to, const struct view *view, struct column_context *context, struct error *error)
@@ -95,7 +97,8 @@ bool view_print(FILE *to, const struct view *view, struct profile *profile, cons
                                      .event = profile_text(profile, event->name),
                                      .keys = view->keys,
                                      .audience = view->format->audience};
-    bool printed = breakdown_compute(&breakdown, profile, event->name, view->keys, error) && print_breakdown(to, view, &context, error);
+    bool printed = breakdown_compute(&breakdown, profile, event->name, view->keys, error) &&
+                   print_breakdown(to, view, &context, error);
     table_clear(&breakdown.groups);
     if (printed && view_is_for_people(view)) {
         fputc('\n', to);

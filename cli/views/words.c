@@ -8,9 +8,16 @@
 struct words words_seconds(double seconds)
 {
     struct words words;
-    double value = seconds < 1 ? seconds * 1000 : seconds < 120 ? seconds : seconds < 7200 ? seconds / 60 : seconds / 3600;
+    double value = seconds < 1      ? seconds * 1000
+                   : seconds < 120  ? seconds
+                   : seconds < 7200 ? seconds / 60
+                                    : seconds / 3600;
     const char *unit = seconds < 1 ? "ms" : seconds < 120 ? "s" : seconds < 7200 ? "min" : "h";
-    snprintf(words.text, sizeof words.text, "%.*f %s", seconds < 1 ? value < 10 : value < 10 ? 2 : value < 100, value, unit);
+    snprintf(words.text, sizeof words.text, "%.*f %s",
+             seconds < 1  ? value < 10
+             : value < 10 ? 2
+                          : value < 100,
+             value, unit);
     return words;
 }
 

@@ -87,7 +87,8 @@ bool elf_file_in_plt(Elf *elf, uint64_t address)
         return false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         GElf_Shdr header;
-        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR && address - header.sh_addr < header.sh_size) {
+        if (gelf_getshdr(section, &header) && header.sh_flags & SHF_EXECINSTR &&
+            address - header.sh_addr < header.sh_size) {
             const char *name = elf_strptr(elf, names, header.sh_name);
             return name && (strncmp(name, ".plt", 4) == 0 || strcmp(name, ".iplt") == 0);
         }

@@ -86,7 +86,8 @@ static bool was_overwritten(const struct module *module)
             now.st_mtim.tv_nsec != before->st_mtim.tv_nsec);
 }
 
-/* Takes the descriptor. The device is not compared: on btrfs and overlayfs, stat gives another than the kernel's record. */
+/* Takes the descriptor. The device is not compared: on btrfs and overlayfs, stat gives another than the kernel's
+ * record. */
 static bool adopt(struct module *module, int descriptor, const struct mapped_file *file)
 {
     if (descriptor < 0)
@@ -179,7 +180,8 @@ static uint64_t segment_shift(Elf *elf, const struct mapping *mapping)
 {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X && mapping->offset < segment.p_offset + segment.p_filesz &&
+        if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+            mapping->offset < segment.p_offset + segment.p_filesz &&
             segment.p_offset < mapping->offset + (mapping->end - mapping->start))
             return segment.p_vaddr - segment.p_offset;
     return 0;

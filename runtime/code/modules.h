@@ -40,7 +40,7 @@ struct module_code {
     Elf *elf;
     Dwarf_CFI *cfi;
 };
-struct module_code modules_code(struct modules *modules, row_id module);
+struct module_code modules_code(struct modules *modules, row_id id);
 
 /* A new descriptor for the file behind a row of the profile's modules, or -1. */
 int modules_reopen(struct modules *modules, row_id row);

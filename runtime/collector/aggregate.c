@@ -6,7 +6,8 @@ static row_id other_threads(struct profile *profile, int32_t rank)
 {
     text_id name = profile_intern(profile, OTHERS);
     struct process_row process = {.rank = rank, .step = SHARD_STEP, .node = SHARD_NODE, .program = name};
-    return table_intern(&profile->threads, &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name});
+    return table_intern(&profile->threads,
+                        &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name});
 }
 
 static row_id own_row(const struct aggregate *aggregate, const struct thread *thread, int32_t rank)
@@ -14,12 +15,13 @@ static row_id own_row(const struct aggregate *aggregate, const struct thread *th
     struct profile *profile = aggregate->profile;
     struct process *process = thread->process;
     if (process->row == NO_ROW)
-        process->row = table_intern(&profile->processes, &(struct process_row){.rank = rank,
-                                                                               .step = SHARD_STEP,
-                                                                               .pid = process->pid,
-                                                                               .start_ns = process->start + aggregate->epoch,
-                                                                               .node = SHARD_NODE,
-                                                                               .program = profile_intern(profile, process->program)});
+        process->row = table_intern(&profile->processes,
+                                    &(struct process_row){.rank = rank,
+                                                          .step = SHARD_STEP,
+                                                          .pid = process->pid,
+                                                          .start_ns = process->start + aggregate->epoch,
+                                                          .node = SHARD_NODE,
+                                                          .program = profile_intern(profile, process->program)});
     return table_intern(&profile->threads, &(struct thread_row){.process = process->row, .tid = thread->tid});
 }
 
@@ -27,7 +29,8 @@ static row_id thread_row(const struct aggregate *aggregate, struct thread *threa
 {
     struct profile *profile = aggregate->profile;
     if (thread->row == NO_ROW)
-        thread->row = profile->threads.count < aggregate->budget.threads ? own_row(aggregate, thread, rank) : other_threads(profile, rank);
+        thread->row = profile->threads.count < aggregate->budget.threads ? own_row(aggregate, thread, rank)
+                                                                         : other_threads(profile, rank);
     if (thread->renamed && thread->row != NO_ROW && thread_at(profile, thread->row)->tid)
         thread_at(profile, thread->row)->name = profile_intern(profile, thread->name);
     thread->renamed = false;
@@ -51,7 +54,8 @@ static row_id place(const struct aggregate *aggregate, struct sample_row *sample
         stack_limit = 0;
     row_id stack = NO_ROW;
     while (depth--) {
-        stack = find_or_add(&profile->stacks, &(struct stack_row){.parent = stack, .location = locations[depth]}, stack_limit);
+        stack = find_or_add(&profile->stacks, &(struct stack_row){.parent = stack, .location = locations[depth]},
+                            stack_limit);
         if (stack == NO_ROW)
             return NO_ROW;
     }

@@ -23,10 +23,8 @@ struct ring_budget budget_rings(int cpus, rlim_t locked_memory)
 
 struct row_budget budget_rows(int tasks)
 {
-    return (struct row_budget){.locations = 1 << 18,
-                               .stacks = 1 << 20,
-                               .samples = MIN(MAX(tasks, 1), 8) << 17,
-                               .threads = 4096 + 256 * tasks};
+    return (struct row_budget){
+        .locations = 1 << 18, .stacks = 1 << 20, .samples = MIN(MAX(tasks, 1), 8) << 17, .threads = 4096 + 256 * tasks};
 }
 
 struct descriptor_budget budget_descriptors(int tasks)

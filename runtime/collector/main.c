@@ -84,7 +84,8 @@ static bool is_abandoned(struct collector *collector, int64_t now)
 {
     if (tasks_any_alive(collector->tasks))
         collector->last_alive = now;
-    return now > collector->last_alive && (!process_exists(collector->job.launcher) || now > collector->last_alive + IDLE_PATIENCE);
+    return now > collector->last_alive &&
+           (!process_exists(collector->job.launcher) || now > collector->last_alive + IDLE_PATIENCE);
 }
 
 static void collect(struct collector *collector)

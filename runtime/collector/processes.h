@@ -18,7 +18,7 @@ struct thread {
     pid_t tid;
     struct process *process;
     char name[THREAD_NAME_SIZE];
-    bool renamed; /* since its row was written */
+    bool renamed;  /* since its row was written */
     bool was_gone; /* at the last sweep */
     row_id row;
 };

@@ -27,7 +27,8 @@ static void add_mapping(char *line, pid_t pid, struct modules *modules, struct s
     if (permissions[strcspn(permissions, "x ")] != 'x')
         return;
     char *dash;
-    struct mapping mapping = {.start = strtoull(line, &dash, 16), .offset = strtoull(after_fields(line, 2), NULL, 16), .row = NO_ROW};
+    struct mapping mapping = {
+        .start = strtoull(line, &dash, 16), .offset = strtoull(after_fields(line, 2), NULL, 16), .row = NO_ROW};
     mapping.end = strtoull(dash + 1, NULL, 16);
     struct mapped_file file = {.path = after_fields(line, 5), .inode = strtoull(after_fields(line, 4), NULL, 10)};
     /* What the kernel's records gave is better: they came with a build ID, while the file was still there. */

@@ -119,7 +119,8 @@ static bool decode_mapping(struct record *record, struct cursor *cursor, bool ha
     if (!body || !path || (has_build_id && body->build_id_size > sizeof body->build_id))
         return false;
     record->type = RECORD_MAPPING;
-    record->mapping.where = (struct mapping){.start = body->start, .end = body->start + body->length, .offset = body->offset};
+    record->mapping.where =
+        (struct mapping){.start = body->start, .end = body->start + body->length, .offset = body->offset};
     record->mapping.file = (struct mapped_file){.path = path, .inode = has_build_id ? 0 : body->inode};
     build_id_format(record->mapping.file.build_id, body->build_id, has_build_id ? body->build_id_size : 0);
     return true;

@@ -25,7 +25,8 @@ bool ring_open(struct ring *ring, int cpu, size_t size, struct error *error)
         close(descriptor);
         return false;
     }
-    *ring = (struct ring){.cpu = cpu, .descriptor = descriptor, .control = (void *)memory, .data = memory + page, .size = size};
+    *ring = (struct ring){
+        .cpu = cpu, .descriptor = descriptor, .control = (void *)memory, .data = memory + page, .size = size};
     return true;
 }
 
@@ -61,7 +62,8 @@ static void peek(struct ring *ring, record_handler *handle, void *context)
         return;
     const struct perf_event_header *header = word_at(ring, ring->tail);
     uint64_t waiting = ring->head - ring->tail;
-    if (header->size >= RECORD_LEAST_SIZE && header->size % 8 == 0 && header->size <= waiting && waiting <= ring->size) {
+    if (header->size >= RECORD_LEAST_SIZE && header->size % 8 == 0 && header->size <= waiting &&
+        waiting <= ring->size) {
         ring->next_time = *(const uint64_t *)word_at(ring, ring->tail + record_time_offset(header));
         return;
     }

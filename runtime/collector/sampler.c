@@ -68,7 +68,8 @@ bool sampler_add_stream(struct sampler *sampler, struct stream stream, size_t ri
 {
     const struct ring *ring = ring_for(sampler, stream.cpu, ring_bytes, error);
     if (ring && ioctl(stream.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0 &&
-        ioctl(stream.descriptor, PERF_EVENT_IOC_ID, &stream.id) == 0 && table_append(&sampler->streams, &stream) != NO_ROW)
+        ioctl(stream.descriptor, PERF_EVENT_IOC_ID, &stream.id) == 0 &&
+        table_append(&sampler->streams, &stream) != NO_ROW)
         return true;
     if (ring)
         error_set(error, "cannot join an event to the ring of CPU %d: %m", stream.cpu);

@@ -25,7 +25,8 @@ struct server {
 
 static bool watch(const struct server *server, int descriptor, struct connection *connection)
 {
-    return epoll_ctl(server->poller, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN, {.ptr = connection}}) == 0;
+    return epoll_ctl(server->poller, EPOLL_CTL_ADD, descriptor, &(struct epoll_event){EPOLLIN, {.ptr = connection}}) ==
+           0;
 }
 
 struct server *server_create(int listener, struct tasks *tasks)
@@ -33,7 +34,8 @@ struct server *server_create(int listener, struct tasks *tasks)
     struct server *server = malloc(sizeof *server);
     if (!server)
         return NULL;
-    *server = (struct server){.tasks = tasks, .listener = listener, .poller = epoll_create1(EPOLL_CLOEXEC), .finish_channel = -1};
+    *server = (struct server){
+        .tasks = tasks, .listener = listener, .poller = epoll_create1(EPOLL_CLOEXEC), .finish_channel = -1};
     if (watch(server, listener, NULL))
         return server;
     server_destroy(server);
@@ -120,8 +122,9 @@ static void serve_one(struct server *server, struct connection *connection)
 {
     struct message message;
     struct descriptors events;
-    bool goes_on = channel_receive(connection->channel, &message, &events, 0) ? answer(server, connection, &message, &events)
-                                                                              : errno == ETIMEDOUT;
+    bool goes_on = channel_receive(connection->channel, &message, &events, 0)
+                       ? answer(server, connection, &message, &events)
+                       : errno == ETIMEDOUT;
     descriptors_close(&events);
     if (!goes_on)
         hang_up(server, connection);
@@ -129,7 +132,8 @@ static void serve_one(struct server *server, struct connection *connection)
 
 void server_serve(struct server *server)
 {
-    /* Until nothing is left, so that every exit sent before the request to finish is in; but the rings must not starve. */
+    /* Until nothing is left, so that every exit sent before the request to finish is in; but the rings must not starve.
+     */
     int64_t deadline = clock_now() + 20 * MILLISECOND;
     struct epoll_event ready;
     while (epoll_wait(server->poller, &ready, 1, 0) == 1 && clock_now() < deadline) {

@@ -62,7 +62,8 @@ struct shard_writer *shard_writer_create(const struct job *job, struct sampler *
         free(writer);
         return NULL;
     }
-    *writer = (struct shard_writer){.job = job, .sampler = sampler, .tasks = tasks, .start_ns = clock_read(CLOCK_REALTIME), .outcome = shared};
+    *writer = (struct shard_writer){
+        .job = job, .sampler = sampler, .tasks = tasks, .start_ns = clock_read(CLOCK_REALTIME), .outcome = shared};
     enter_job(sampler->profile, job);
     return writer;
 }
@@ -122,7 +123,8 @@ static bool write_file(const struct shard_writer *writer, struct error *error)
     char path[PATH_MAX + 64];
     if (!output_locate(&paths, job->output, job->id, error))
         return false;
-    snprintf(path, sizeof path, "%s/%s.%d.%" PRId64 ".%d.h5", paths.shards, job->step, job->attempt, job->launch, job->node_index);
+    snprintf(path, sizeof path, "%s/%s.%d.%" PRId64 ".%d.h5", paths.shards, job->step, job->attempt, job->launch,
+             job->node_index);
     /* The merge of another step removes the folder whenever it finds it empty. */
     for (int tries = 3; output_make_folders(&paths, error);) {
         if (archive_write(profile, path, ARCHIVE_SHARD, error))

@@ -108,7 +108,8 @@ bool tasks_greet(struct tasks *tasks, struct enrolment *enrolment, pid_t pid, co
     if (!tasks->allowed)
         return false;
     if (1 + cpus * tasks->event_count > tasks->descriptors_left)
-        return refuse(tasks, "too few descriptors for an event on each of a task's CPUs; bind the tasks or raise `ulimit -Hn`");
+        return refuse(
+            tasks, "too few descriptors for an event on each of a task's CPUs; bind the tasks or raise `ulimit -Hn`");
     tasks->descriptors_left -= 1 + cpus * tasks->event_count;
     *enrolment = (struct enrolment){.pid = pid,
                                     .hello = *hello,
@@ -254,18 +255,24 @@ void tasks_write_rows(struct tasks *tasks, int32_t checkpoint)
         struct task_exit *usage = &task->usage;
         if (!task->has_exited)
             procfs_read_times(usage->pid, &usage->user_ns, &usage->system_ns);
-        /* The clock has the exact total, of processes that nobody waited for too. The kernel's accounts have the split. */
-        int64_t cpu_ns = (int64_t)perf_read(task->clock).count, accounted = usage->user_ns + usage->system_ns;
-        table_append(rows, &(struct task_row){
-            .rank = task->rank,
-            .step = SHARD_STEP,
-            .checkpoint = checkpoint,
-            .node = SHARD_NODE,
-            .pid = usage->pid,
-            .binding = task->binding,
-            .exit_code = task->has_exited && WIFEXITED(usage->status) ? WEXITSTATUS(usage->status) : -1,
-            .signal = task->has_exited && WIFSIGNALED(usage->status) ? WTERMSIG(usage->status) : 0,
-            .cpu_ns = cpu_ns,
-            .kernel_ns = accounted ? (int64_t)((double)cpu_ns * (double)usage->system_ns / (double)accounted) : -1});
+        /*
+         * The clock misses all that follows the exec of a setuid program, and the kernel's accounts miss the processes
+         * that nobody waited for. Only the accounts have the kernel's share.
+         */
+        int64_t accounted = usage->user_ns + usage->system_ns;
+        int64_t cpu_ns = MAX((int64_t)perf_read(task->clock).count, accounted);
+        table_append(
+            rows, &(struct task_row){
+                      .rank = task->rank,
+                      .step = SHARD_STEP,
+                      .checkpoint = checkpoint,
+                      .node = SHARD_NODE,
+                      .pid = usage->pid,
+                      .binding = task->binding,
+                      .exit_code = task->has_exited && WIFEXITED(usage->status) ? WEXITSTATUS(usage->status) : -1,
+                      .signal = task->has_exited && WIFSIGNALED(usage->status) ? WTERMSIG(usage->status) : 0,
+                      .cpu_ns = cpu_ns,
+                      .kernel_ns =
+                          accounted ? (int64_t)((double)cpu_ns * (double)usage->system_ns / (double)accounted) : -1});
     }
 }

@@ -37,8 +37,9 @@ static bool parse_rate(struct event_request *request, char *text, struct error *
     if (strcmp(request->name, "time") == 0)
         return fail(error, "time takes a rate such as time@499Hz, not \"%s\"", text);
     if (!text_to_number(text, 1, INT64_C(1) << 47, &request->period))
-        return fail(error, "the period of %s is \"%s\"; give the events per sample, as in %s@100000, or a rate, as in %s@499Hz",
-                    request->name, text, request->name, request->name);
+        return fail(
+            error, "the period of %s is \"%s\"; give the events per sample, as in %s@100000, or a rate, as in %s@499Hz",
+            request->name, text, request->name, request->name);
     return true;
 }
 

@@ -9,8 +9,8 @@ struct event {
     const char *name;
     const char *measured; /* the name, or that of its substitute */
     const char *unit;
-    int64_t period; /* 0 if the kernel varies it to reach the rate, and each sample carries its own */
-    int32_t hertz;  /* 0 if the user gave a period */
+    int64_t period;              /* 0 if the kernel varies it to reach the rate, and each sample carries its own */
+    int32_t hertz;               /* 0 if the user gave a period */
     struct perf_event_attr attr; /* all but the size of the stack copy */
 };
 

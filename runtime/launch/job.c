@@ -1,5 +1,7 @@
 #include "runtime/launch/job.h"
 
+#include <pwd.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "common/basics.h"
@@ -22,6 +24,18 @@ void job_init(struct job *job, const struct options *options, char *const *comma
                         .launcher = getpid(),
                         .locked_memory = locked.rlim_cur,
                         .events = options->events};
-    for (char *const *word = command; word && *word && text_append(job->command, sizeof job->command, "%s", word == command ? "" : " "); word++)
+    for (char *const *word = command;
+         word && *word && text_append(job->command, sizeof job->command, "%s", word == command ? "" : " "); word++)
         text_append_word(job->command, sizeof job->command, *word);
+}
+
+void job_name_user(struct job *job)
+{
+    char space[16384];
+    struct passwd entry, *found = NULL;
+    getpwuid_r(geteuid(), &entry, space, sizeof space, &found);
+    if (found)
+        snprintf(job->user, sizeof job->user, "%s", found->pw_name);
+    else
+        snprintf(job->user, sizeof job->user, "%u", geteuid());
 }

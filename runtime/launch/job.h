@@ -30,3 +30,6 @@ struct job {
 
 /* A job of one task that this process launches, with its limit and CPUs. Slurm's plugin fills in the rest. */
 void job_init(struct job *job, const struct options *options, char *const *command);
+
+/* Looks up the effective user's name. */
+void job_name_user(struct job *job);

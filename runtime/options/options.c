@@ -21,7 +21,8 @@ static bool parse_output(struct options *options, const char *value, struct erro
     if (!output_expand(example, value, &(struct output_names){.folder = ""}, error))
         return false;
     options->output[0] = '\0';
-    return text_append(options->output, sizeof options->output, "%s", value) || fail(error, "the output path is too long");
+    return text_append(options->output, sizeof options->output, "%s", value) ||
+           fail(error, "the output path is too long");
 }
 
 const struct option_spec option_specs[OPTION_COUNT] = {

@@ -34,7 +34,8 @@ static bool append_number(char *output, long padding, int64_t number)
 bool output_expand(char *output, const char *pattern, const struct output_names *names, struct error *error)
 {
     output[0] = '\0';
-    bool fits = pattern[0] == '/' || text_append(output, PATH_MAX, "%s/", strcmp(names->folder, "/") ? names->folder : "");
+    bool fits =
+        pattern[0] == '/' || text_append(output, PATH_MAX, "%s/", strcmp(names->folder, "/") ? names->folder : "");
     for (const char *at = pattern + (strncmp(pattern, "./", 2) == 0 ? 2 : 0); fits && *at; at++) {
         if (*at != '%') {
             fits = text_append(output, PATH_MAX, "%c", *at);
@@ -44,13 +45,18 @@ bool output_expand(char *output, const char *pattern, const struct output_names 
         long padding = digits ? strtol(at, NULL, 10) : 0;
         at += digits;
         if (*at == 'j' || *at == 'A' || *at == 'a')
-            fits = append_number(output, padding, *at == 'j' ? names->job : *at == 'A' ? names->array_job : names->array_index);
+            fits = append_number(output, padding,
+                                 *at == 'j'   ? names->job
+                                 : *at == 'A' ? names->array_job
+                                              : names->array_index);
         else if (*at == 'x' || *at == 'u')
             fits = append_name(output, *at == 'x' ? names->job_name : names->user);
         else if (*at == '%')
             fits = text_append(output, PATH_MAX, "%%");
         else
-            return fail(error, "unknown %%%.1s in the output path \"%s\"; the patterns are %%j %%x %%u %%A %%a and %%%%", at, pattern);
+            return fail(error,
+                        "unknown %%%.1s in the output path \"%s\"; the patterns are %%j %%x %%u %%A %%a and %%%%", at,
+                        pattern);
     }
     return fits || fail(error, "the output path is too long");
 }
@@ -79,30 +85,30 @@ bool output_locate(struct output_paths *paths, const char *output, int64_t job, 
 {
     *paths = (struct output_paths){0};
     bool has_slash = text_ends_with(output, "/");
-    bool fits = has_slash || is_folder(output)
-                    ? text_append(paths->archive, PATH_MAX, "%s%spsprofile-%" PRId64 ".h5", output, has_slash ? "" : "/", job)
-                    : text_append(paths->archive, PATH_MAX, "%s", output);
+    bool fits = has_slash || is_folder(output) ? text_append(paths->archive, PATH_MAX, "%s%spsprofile-%" PRId64 ".h5",
+                                                             output, has_slash ? "" : "/", job)
+                                               : text_append(paths->archive, PATH_MAX, "%s", output);
     /* Named for the job too, since two jobs may be given one output. */
     return (fits && text_append(paths->shards, PATH_MAX, "%s.%" PRId64 ".shards", paths->archive, job)) ||
            fail(error, "the output path is too long");
 }
 
-static void make_parents(const char *path)
+static bool make_parents(const char *path)
 {
     char parent[PATH_MAX];
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
         snprintf(parent, sizeof parent, "%.*s", (int)(slash - path), path);
-        mkdir(parent, 0777);
+        if (!is_folder(parent) && mkdir(parent, 0777) != 0 && errno != EEXIST)
+            return false;
     }
+    return true;
 }
 
 bool output_make_folders(const struct output_paths *paths, struct error *error)
 {
     int made = mkdir(paths->shards, 0700);
-    if (made != 0 && errno == ENOENT) {
-        make_parents(paths->shards);
+    if (made != 0 && errno == ENOENT && make_parents(paths->shards))
         made = mkdir(paths->shards, 0700);
-    }
     if (made == 0)
         return true;
     struct stat status;

@@ -34,7 +34,8 @@ static int open_if_matching(const char *path, Dwfl_Module *module, GElf_Word che
     return -1;
 }
 
-/* The places where GDB looks. libdwfl's own search also loads a debuginfod client: a compute node must not ask a server. */
+/* The places where GDB looks. libdwfl's own search also loads a debuginfod client: a compute node must not ask a
+ * server. */
 static int find_debug_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base, const char *path,
                            const char *link, GElf_Word checksum, char **found_path)
 {
@@ -43,7 +44,8 @@ static int find_debug_file(Dwfl_Module *module, void **context, const char *name
     const char *slash = path ? strrchr(path, '/') : NULL;
     for (size_t i = 0; descriptor < 0 && link && slash && i < LENGTH(places); i++) {
         char candidate[PATH_MAX];
-        snprintf(candidate, sizeof candidate, "%s%.*s%s%s", places[i][0], (int)(slash - path), path, places[i][1], link);
+        snprintf(candidate, sizeof candidate, "%s%.*s%s%s", places[i][0], (int)(slash - path), path, places[i][1],
+                 link);
         if (strcmp(candidate, path) != 0 && (descriptor = open_if_matching(candidate, module, checksum)) >= 0)
             *found_path = strdup(candidate);
     }

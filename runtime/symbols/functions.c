@@ -61,7 +61,8 @@ static void claim_by_symbols(const struct sites *sites, Dwfl_Module *file, bool 
             (type != STT_FUNC && type != STT_GNU_IFUNC && type != STT_NOTYPE))
             continue;
         for (struct site *site = sites_from(sites, start);
-             site < sites->end && (sized ? site->address - start < symbol.st_size : site->has_start && site->start == start);
+             site < sites->end &&
+             (sized ? site->address - start < symbol.st_size : site->has_start && site->start == start);
              site++)
             offer(site, name, &symbol, start);
     }
@@ -98,7 +99,8 @@ static void claim_by_frames(const struct sites *sites, Elf *elf)
     const unsigned char *ident = (const unsigned char *)elf_getident(elf, NULL);
     Dwarf_CFI_Entry entry, cie;
     unsigned seen = 0;
-    for (Dwarf_Off offset = 0, next, unused; data && dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0; offset = next) {
+    for (Dwarf_Off offset = 0, next, unused; data && dwarf_next_cfi(ident, data, true, offset, &next, &entry) == 0;
+         offset = next) {
         int32_t range[2];
         if (++seen % ENTRIES_BETWEEN_RELEASES == 0)
             elf_file_release_pages(elf);
@@ -106,7 +108,8 @@ static void claim_by_frames(const struct sites *sites, Elf *elf)
             continue;
         memcpy(range, entry.fde.start, sizeof range);
         uint64_t start = section_address + (uint64_t)(entry.fde.start - (const uint8_t *)data->d_buf + range[0]);
-        for (struct site *site = sites_from(sites, start); site < sites->end && site->address - start < (uint32_t)range[1]; site++) {
+        for (struct site *site = sites_from(sites, start);
+             site < sites->end && site->address - start < (uint32_t)range[1]; site++) {
             if (site->symbol || dwarf_next_cfi(ident, data, true, entry.fde.CIE_pointer, &unused, &cie) != 0 ||
                 !dwarf_cfi_cie_p(&cie) || !has_usual_encoding(&cie.cie))
                 continue;

@@ -105,7 +105,8 @@ static void enter_inlined(struct unit *unit, struct site *site, Dwarf_Die *die, 
 }
 
 /* One walk for all of a unit's sites: dwarf_getscopes would walk the unit again for each. */
-static void walk_scopes(struct unit *unit, Dwarf_Die *parent, const void *outer, int nesting) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void walk_scopes(struct unit *unit, Dwarf_Die *parent, const void *outer, int nesting)
 {
     Dwarf_Die die;
     if (nesting > MAX_NESTING || dwarf_child(parent, &die) != 0)
@@ -149,12 +150,14 @@ bool sites_find_lines(const struct sites *sites, Dwfl_Module *file, int64_t dead
     Dwarf_CU *handle = NULL;
     uint8_t type;
     /* By each unit's own ranges: clang writes no .debug_aranges, which dwarf_addrdie needs. */
-    while (dwarf && clock_now() < deadline && dwarf_get_units(dwarf, handle, &handle, NULL, &type, &unit.die, NULL) == 0) {
+    while (dwarf && clock_now() < deadline &&
+           dwarf_get_units(dwarf, handle, &handle, NULL, &type, &unit.die, NULL) == 0) {
         if ((type != DW_UT_compile && type != DW_UT_skeleton) || !visit_sites(&unit, &unit.die, NULL, NULL))
             continue;
         unit.folder = text_attribute(&unit.die, DW_AT_comp_dir);
         Dwarf_Die split;
-        bool is_split = type == DW_UT_skeleton && dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr;
+        bool is_split = type == DW_UT_skeleton &&
+                        dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr;
         walk_scopes(&unit, is_split ? &split : &unit.die, NULL, 0);
         visit_sites(&unit, &unit.die, set_line, NULL);
     }

@@ -13,8 +13,8 @@
 /* Each follows the name of the function that holds the OpenMP construct: GCC's, flang's and clang's. */
 static const char *const outlined_marks[] = {"._omp_fn.", "..omp_par", ".omp_outlined", ".omp_task_entry"};
 
-static const char *const clone_marks[] = {".cold",     ".part",       ".isra", ".constprop",   ".lto_priv",
-                                          ".__uniq",   ".localalias", ".llvm", ".specialized", ".simdclone"};
+static const char *const clone_marks[] = {".cold",   ".part",       ".isra", ".constprop",   ".lto_priv",
+                                          ".__uniq", ".localalias", ".llvm", ".specialized", ".simdclone"};
 
 /* Cuts the symbol at the mark, and gives the words that replace it. */
 static void cut_outlined(char *symbol, char *note, size_t size)
@@ -24,7 +24,8 @@ static void cut_outlined(char *symbol, char *note, size_t size)
         if (!mark)
             continue;
         const char *number = mark + strcspn(mark, "0123456789");
-        snprintf(note, size, *number ? "[OpenMP region %.*s]" : "[OpenMP region]", (int)MIN(strspn(number, "0123456789"), 9), number);
+        snprintf(note, size, *number ? "[OpenMP region %.*s]" : "[OpenMP region]",
+                 (int)MIN(strspn(number, "0123456789"), 9), number);
         *mark = '\0';
         return;
     }
@@ -46,7 +47,8 @@ static bool join(char *name, const char *module, const char *mark, size_t mark_l
     if (!mark || mark <= module || strlen(mark) <= mark_length + trailing)
         return false;
     const char *procedure = mark + mark_length;
-    snprintf(name, SYMBOL_SIZE, "%.*s::%.*s", (int)(mark - module), module, (int)(strlen(procedure) - trailing), procedure);
+    snprintf(name, SYMBOL_SIZE, "%.*s::%.*s", (int)(mark - module), module, (int)(strlen(procedure) - trailing),
+             procedure);
     return true;
 }
 
@@ -70,7 +72,10 @@ void name_readable(char name[NAME_SIZE], const char *symbol)
     cut_clone(plain);
 
     char *demangled = cplus_demangle(plain, DMGL_AUTO);
-    text_valid(name, NAME_SIZE - sizeof note, demangled ? demangled : demangle_fortran(fortran, plain) ? fortran : plain);
+    text_valid(name, NAME_SIZE - sizeof note,
+               demangled                          ? demangled
+               : demangle_fortran(fortran, plain) ? fortran
+                                                  : plain);
     free(demangled);
     if (*note)
         text_append(name, NAME_SIZE, "%s%s", *name ? " " : "", note);

@@ -47,7 +47,8 @@ static bool resolve_module(const struct sites *sites, struct module_opener opene
     const struct module_row *module = module_at(sites->profile, sites->module);
     int descriptor = module->opened ? opener.open(opener.context, sites->module) : -1;
     Dwfl *session;
-    Dwfl_Module *file = descriptor < 0 ? NULL : debug_file_open(profile_text(sites->profile, module->path), descriptor, &session);
+    Dwfl_Module *file =
+        descriptor < 0 ? NULL : debug_file_open(profile_text(sites->profile, module->path), descriptor, &session);
     if (!file)
         return false;
     bool gained = false;

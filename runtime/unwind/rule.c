@@ -46,7 +46,8 @@ static void read_register(Dwarf_Frame *row, int number, struct register_rule *ru
 static bool compact(Dwarf_Frame *row, const Dwarf_Op *cfa, size_t cfa_count, struct rule *rule)
 {
     int64_t cfa_offset = (int64_t)cfa->number2;
-    if (cfa_count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= ARCH_REGISTERS || cfa_offset != (int32_t)cfa_offset)
+    if (cfa_count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= ARCH_REGISTERS ||
+        cfa_offset != (int32_t)cfa_offset)
         return false;
     *rule = (struct rule){.kind = RULE_OFFSETS, .cfa_register = (uint8_t)cfa->number, .operand = (int32_t)cfa_offset};
     for (int i = 0; i < ARCH_SAVED; i++) {
@@ -92,10 +93,20 @@ static struct rule decode_row(Dwarf_Frame *row, struct table *expressions)
     return stored && store_expression(expressions, 0, NULL, 0) ? rule : (struct rule){.kind = RULE_FRAME_POINTER};
 }
 
-static struct rule rule_without_cfi(Elf *elf, uint64_t address)
+/* Where the entry point has CFI, what follows it without any is other code, such as the C runtime's helpers. */
+static bool is_in_entry_code(Elf *elf, Dwarf_CFI *cfi, uint64_t address)
 {
     GElf_Ehdr header;
-    if (gelf_getehdr(elf, &header) && header.e_entry && address - header.e_entry < ENTRY_CODE_BYTES)
+    Dwarf_Frame *row = NULL;
+    bool is_in = gelf_getehdr(elf, &header) && header.e_entry && address - header.e_entry < ENTRY_CODE_BYTES &&
+                 (!cfi || dwarf_cfi_addrframe(cfi, header.e_entry, &row) != 0);
+    free(row);
+    return is_in;
+}
+
+static struct rule rule_without_cfi(Elf *elf, Dwarf_CFI *cfi, uint64_t address)
+{
+    if (is_in_entry_code(elf, cfi, address))
         return (struct rule){.kind = RULE_OUTERMOST};
     /* Some linkers describe no PLT. Its entries have no frame: they are as the call left them. */
     if (elf_file_in_plt(elf, address))
@@ -108,7 +119,7 @@ struct rule rule_decode(Elf *elf, Dwarf_CFI *cfi, uint64_t address, struct table
 {
     Dwarf_Frame *row;
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &row) != 0)
-        return rule_without_cfi(elf, address);
+        return rule_without_cfi(elf, cfi, address);
     struct rule rule = decode_row(row, expressions);
     free(row);
     return rule;
@@ -127,7 +138,8 @@ static bool apply_offsets(const struct rule *rule, struct frame *frame, enum wal
         return stop(end, WALK_BAD_FRAME);
     if (rule->saved[0] && !frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[0], &frame->registers[ARCH_RETURN]))
         return stop(end, WALK_STACK_CUT);
-    /* In an epilogue the rule still names slots that were popped. They lie below the copy, and the register is right. */
+    /* In an epilogue the rule still names slots that were popped. They lie below the copy, and the register is right.
+     */
     for (int i = 1; i < ARCH_SAVED; i++)
         if (rule->saved[i])
             frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[i], &frame->registers[arch_saved[i]]);

@@ -1,4 +1,5 @@
-/* How to get from one address's frame to its caller's. libdw decodes this once; the compact form serves every sample. */
+/* How to get from one address's frame to its caller's. libdw decodes this once; the compact form serves every sample.
+ */
 #pragma once
 
 #include <elfutils/libdw.h>

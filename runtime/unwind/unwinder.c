@@ -49,7 +49,8 @@ void unwinder_destroy(struct unwinder *unwinder)
 
 static row_id add_location(struct unwinder *unwinder, row_id module, uint64_t address, const struct rule *rule)
 {
-    struct location_row location = {.module = module, .address = (int64_t)address, .function = NO_ROW, .source = NO_ROW};
+    struct location_row location = {
+        .module = module, .address = (int64_t)address, .function = NO_ROW, .source = NO_ROW};
     row_id id = module == NO_ROW ? NO_ROW : table_intern(&unwinder->profile->locations, &location);
     if (id == unwinder->rules.count)
         table_append(&unwinder->rules, rule);
@@ -72,7 +73,8 @@ static row_id locate(struct unwinder *unwinder, struct mapping *mapping, uint64_
 {
     if (mapping->row == NO_ROW)
         modules_place(unwinder->modules, mapping);
-    struct location_row key = {.module = mapping->row, .address = mapping->has_file ? (int64_t)(pc - mapping->bias) : 0};
+    struct location_row key = {.module = mapping->row,
+                               .address = mapping->has_file ? (int64_t)(pc - mapping->bias) : 0};
     row_id id = table_find(&unwinder->profile->locations, &key);
     if (id != NO_ROW && id < unwinder->rules.count)
         return id;
@@ -101,7 +103,9 @@ static void end_off_the_map(struct unwinder *unwinder, struct walk *walk, enum r
     bool is_outermost = !was_guess && pc == 0;
     walk->left_the_map = !is_outermost;
     end_at(walk, walk->depth ? NO_ROW : unwinder_placeholder(unwinder, "[unmapped]"),
-           is_outermost ? WALK_ENTRY : was_guess ? WALK_NO_RULE : WALK_BAD_FRAME);
+           is_outermost ? WALK_ENTRY
+           : was_guess  ? WALK_NO_RULE
+                        : WALK_BAD_FRAME);
 }
 
 /* Each frame's place depends on the last, and the kernel wrote the copy on another CPU: unaided, every read waits. */
@@ -132,7 +136,8 @@ void unwinder_walk(struct unwinder *unwinder, struct space *space, struct frame 
             row_id location = locate(unwinder, mapping, pc);
             if (location == NO_ROW)
                 return end_at(walk, whole_module(unwinder, mapping->row), WALK_FOLDED);
-            *recent = (struct recent){pc, space->version, location, *(struct rule *)table_row(&unwinder->rules, location)};
+            *recent =
+                (struct recent){pc, space->version, location, *(struct rule *)table_row(&unwinder->rules, location)};
         }
         walk->locations[walk->depth++] = recent->location;
         kind = recent->rule.kind;

@@ -16,7 +16,7 @@ static inline double thread_seconds(void)
 }
 
 /* A macro, so that the time falls on the line that uses it. Reading the clock takes well under 1% of it. */
-#define BURN(seconds) \
+#define BURN(seconds)                                                                  \
     for (double burn_end = thread_seconds() + (seconds); thread_seconds() < burn_end;) \
-        for (int burn_step = 0; burn_step < 1000000; burn_step++) \
+        for (int burn_step = 0; burn_step < 1000000; burn_step++)                      \
     __asm__ volatile("")

@@ -147,9 +147,10 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"signal", in_signal},       {"realigned", in_realigned},     {"vdso", in_vdso},     {"plt", in_plt},
-                  {"recursion", in_recursion}, {"huge-frames", in_huge_frames}, {"thread", in_thread}, {"assembly", in_assembly},
-                  {"anonymous", in_anonymous}, {"stack", in_stack}};
+    } scenes[] = {{"signal", in_signal}, {"realigned", in_realigned}, {"vdso", in_vdso},
+                  {"plt", in_plt},       {"recursion", in_recursion}, {"huge-frames", in_huge_frames},
+                  {"thread", in_thread}, {"assembly", in_assembly},   {"anonymous", in_anonymous},
+                  {"stack", in_stack}};
     for (int word = 1; word < argc; word++)
         for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++)
             if (strcmp(argv[word], scenes[i].name) == 0)

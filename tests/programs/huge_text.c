@@ -16,12 +16,14 @@ __asm__(".pushsection .text\n"
         "1: dec %rdi; jnz 1b; ret\n"
         ".cfi_endproc\n"
         ".size generated_function_\\@, . - generated_function_\\@\n"
-        ".balign " NUMBER(FUNCTION_BYTES) ", 0\n"
-        ".endm\n"
-        ".balign " NUMBER(FUNCTION_BYTES) "\n"
-        ".hidden first_function; .globl first_function; first_function:\n"
-        ".rept " NUMBER(FUNCTIONS) "\nfunction\n.endr\n"
-        ".popsection");
+        ".balign " NUMBER(
+            FUNCTION_BYTES) ", 0\n"
+                            ".endm\n"
+                            ".balign " NUMBER(
+                                FUNCTION_BYTES) "\n"
+                                                ".hidden first_function; .globl first_function; first_function:\n"
+                                                ".rept " NUMBER(FUNCTIONS) "\nfunction\n.endr\n"
+                                                                           ".popsection");
 
 int main(void)
 {

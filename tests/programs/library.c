@@ -1,4 +1,5 @@
-/* Built as two libraries, with ENTRY as alpha and as omega. The work is in a function that stripping leaves nameless. */
+/* Built as two libraries, with ENTRY as alpha and as omega. The work is in a function that stripping leaves nameless.
+ */
 #include "burn.h"
 
 #ifndef ENTRY

@@ -75,13 +75,17 @@ static void count_interruptions(void)
 int main(int argc, char **argv)
 {
     print_descriptors();
-    print_lines("/proc/self/status", (const char *const[]){"Umask", "Uid", "Gid", "Groups", "Threads", "SigPnd", "ShdPnd", "SigBlk", "SigIgn", "SigCgt", "TracerPid", "Cap", "Seccomp", "NoNewPrivs", "Cpus_allowed", "VmLck", "VmPin", NULL});
+    print_lines("/proc/self/status",
+                (const char *const[]){"Umask", "Uid", "Gid", "Groups", "Threads", "SigPnd", "ShdPnd", "SigBlk",
+                                      "SigIgn", "SigCgt", "TracerPid", "Cap", "Seccomp", "NoNewPrivs", "Cpus_allowed",
+                                      "VmLck", "VmPin", NULL});
     print_lines("/proc/self/limits", (const char *const[]){"Max", NULL});
     print_lines("/proc/self/oom_score_adj", (const char *const[]){"", NULL});
     print_files_mapped();
     printf("has children: %d\n", waitpid(-1, NULL, WNOHANG) >= 0 || errno != ECHILD);
     for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "SLURM_", 6) != 0 && strncmp(*variable, "PMIX_", 5) != 0 && strncmp(*variable, "_=", 2) != 0)
+        if (strncmp(*variable, "SLURM_", 6) != 0 && strncmp(*variable, "PMIX_", 5) != 0 &&
+            strncmp(*variable, "_=", 2) != 0)
             puts(*variable);
     for (int byte; (byte = getchar()) != EOF;)
         putchar(byte);

@@ -177,8 +177,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         int (*play)(char **arguments);
-    } scenes[] = {{"functions", functions}, {"threads", threads},     {"processes", processes}, {"after-exec", after_exec},
-                  {"libraries", libraries}, {"deleted", deleted},     {"kernel", kernel},       {"wander", wander},
+    } scenes[] = {{"functions", functions}, {"threads", threads}, {"processes", processes}, {"after-exec", after_exec},
+                  {"libraries", libraries}, {"deleted", deleted}, {"kernel", kernel},       {"wander", wander},
                   {"faults", faults},       {"ranks", ranks}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)

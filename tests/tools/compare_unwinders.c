@@ -71,18 +71,26 @@ static int no_debug_file(Dwfl_Module *module, void **context, const char *name, 
     return -1;
 }
 
+/* No record says when a library is unloaded, and libdw cannot take two at one address: it gets those that we met. */
+static bool was_met(const struct recording *recording, const struct recorded_file *file)
+{
+    const struct mapping *now = space_find(&recording->space, file->mapping.start);
+    return now && now->module == file->mapping.module && now->row != NO_ROW;
+}
+
 /* GNU ld gives a segment the same distance from the start of the file in memory as on disk. */
 static bool reference_attach(struct reference *reference, const struct recording *recording)
 {
     static const Dwfl_Callbacks callbacks = {.find_debuginfo = no_debug_file};
-    static const Dwfl_Thread_Callbacks thread = {.next_thread = next_thread, .memory_read = read_memory, .set_initial_registers = set_registers};
+    static const Dwfl_Thread_Callbacks thread = {
+        .next_thread = next_thread, .memory_read = read_memory, .set_initial_registers = set_registers};
     reference->session = dwfl_begin(&callbacks);
     for_each_row (const struct recorded_file, file, &recording->files) {
         struct elf_identity unused;
         int descriptor = strcmp(file->path, "[vdso]") == 0 ? elf_file_open_vdso(&unused) : -1;
-        const struct mapping *now = space_find(&recording->space, file->mapping.start);
-        if (now && now->module == file->mapping.module)
-            dwfl_report_elf(reference->session, file->path, file->path, descriptor, file->mapping.start - file->mapping.offset, false);
+        if (was_met(recording, file))
+            dwfl_report_elf(reference->session, file->path, file->path, descriptor,
+                            file->mapping.start - file->mapping.offset, false);
     }
     dwfl_report_end(reference->session, NULL, NULL);
     return dwfl_attach_state(reference->session, NULL, 1, &thread, reference);
@@ -94,13 +102,15 @@ static struct place reference_place(const struct reference *reference, int index
     GElf_Addr bias;
     if (!module || !dwfl_module_getelf(module, &bias))
         return (struct place){NULL, reference->addresses[index]};
-    return (struct place){dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL), reference->addresses[index] - bias};
+    return (struct place){dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL),
+                          reference->addresses[index] - bias};
 }
 
 static struct place our_place(const struct profile *profile, row_id id)
 {
     const struct location_row *location = location_at(profile, id);
-    return (struct place){profile_text(profile, module_at(profile, location->module)->path), (uint64_t)location->address};
+    return (struct place){profile_text(profile, module_at(profile, location->module)->path),
+                          (uint64_t)location->address};
 }
 
 struct tally {
@@ -122,15 +132,18 @@ static bool is_signal_return(const struct reference *reference, int index)
 }
 
 /* libdw may stop short, as it does in an epilogue. It may not find a frame that we lack, or another one. */
-static void compare(struct tally *tally, const struct profile *profile, const struct walk *walk, const struct reference *reference)
+static void compare(struct tally *tally, const struct profile *profile, const struct walk *walk,
+                    const struct reference *reference)
 {
     int same = 0;
     for (struct place theirs; same < reference->depth && (theirs = reference_place(reference, same)).path; same++) {
-        struct place ours = same < walk->depth ? our_place(profile, walk->locations[same]) : (struct place){"nothing", 0};
+        struct place ours =
+            same < walk->depth ? our_place(profile, walk->locations[same]) : (struct place){"nothing", 0};
         /* libdw keeps the signal trampoline's own address; we step back one, as for any return address. */
         theirs.address -= same > 0 && is_signal_return(reference, same);
         if (strcmp(ours.path, theirs.path) != 0 || ours.address != theirs.address) {
-            fprintf(stderr, "frame %d: we have %s %#" PRIx64 ", libdw has %s %#" PRIx64 "\n", same, ours.path, ours.address, theirs.path, theirs.address);
+            fprintf(stderr, "frame %d: we have %s %#" PRIx64 ", libdw has %s %#" PRIx64 "\n", same, ours.path,
+                    ours.address, theirs.path, theirs.address);
             tally->different++;
             return;
         }
@@ -150,12 +163,18 @@ int main(int argc, char **argv)
     static struct recording recording;
     static struct reference reference;
     static struct walk walk;
-    struct error error = {"libdw cannot attach"};
-    if (argc < 2 || !recording_make(&recording, argv + 1, &error) || !reference_attach(&reference, &recording)) {
+    struct error error = {"no command"};
+    if (argc < 2 || !recording_make(&recording, argv + 1, &error)) {
         fprintf(stderr, "compare-unwinders: %s\n", error.text);
         return EXIT_FAILURE;
     }
     struct unwinder *unwinder = unwinder_create(recording.profile, recording.modules, INT32_MAX);
+    for_each_row (const struct frame, frame, &recording.frames)
+        our_walk(unwinder, &recording, *frame, &walk);
+    if (!reference_attach(&reference, &recording)) {
+        fprintf(stderr, "compare-unwinders: %s\n", dwfl_errmsg(-1));
+        return EXIT_FAILURE;
+    }
     struct tally tally = {0};
     for_each_row (const struct frame, frame, &recording.frames) {
         our_walk(unwinder, &recording, *frame, &walk);
@@ -175,6 +194,7 @@ int main(int argc, char **argv)
         ours = MIN(ours, middle - start);
     }
     printf("samples %d\nframes %d\nwhole %d\ndifferent %d\nlonger %d\nours_ns %" PRId64 "\nlibdw_ns %" PRId64 "\n",
-           recording.frames.count, tally.frames, tally.whole, tally.different, tally.longer, ours / samples, theirs / samples);
+           recording.frames.count, tally.frames, tally.whole, tally.different, tally.longer, ours / samples,
+           theirs / samples);
     return EXIT_SUCCESS;
 }

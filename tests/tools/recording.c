@@ -2,13 +2,13 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/wait.h>
 
 #include "runtime/collector/budget.h"
 #include "runtime/collector/ring.h"
 #include "runtime/events/perf.h"
 #include "runtime/events/resolve.h"
-#include <sys/ioctl.h>
 
 #define HERTZ 499
 
@@ -19,6 +19,9 @@ static void keep_record(void *context, const struct perf_event_header *header)
     if (!header || !record_decode(&record, header, 1) || record.pid != recording->pid)
         return;
     if (record.type == RECORD_MAPPING) {
+        for_each_row (const struct frame, frame, &recording->frames)
+            free((void *)frame->stack);
+        table_clear(&recording->frames);
         struct mapping mapping = record.mapping.where;
         mapping.module = modules_note(recording->modules, record.pid, &record.mapping.file);
         mapping.row = NO_ROW;

@@ -1,4 +1,7 @@
-/* Runs a command under the product's own events and rings, and keeps its first process's samples whole. */
+/*
+ * Runs a command under the product's own events and rings, and keeps its first process's samples whole: those since
+ * its last new mapping, so that one address space serves them all.
+ */
 #pragma once
 
 #include "runtime/collector/record.h"

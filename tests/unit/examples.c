@@ -15,13 +15,16 @@ static text_id numbered(struct profile *profile, const char *stem, unsigned numb
 /* Only the first node has lines, as in a real job. */
 static row_id add_location(struct profile *profile, unsigned number, bool has_line)
 {
-    row_id module = table_intern(&profile->modules, &(struct module_row){.path = numbered(profile, "/lib/ü", number % 3)});
-    row_id function = table_intern(&profile->functions, &(struct function_row){numbered(profile, "f", number % 12), module});
+    row_id module =
+        table_intern(&profile->modules, &(struct module_row){.path = numbered(profile, "/lib/ü", number % 3)});
+    row_id function =
+        table_intern(&profile->functions, &(struct function_row){numbered(profile, "f", number % 12), module});
     struct location_row location = {module, number, has_line ? DETAIL_LINE : DETAIL_NAME, function, NO_ROW};
     if (has_line) {
         row_id file = table_intern(&profile->files, &(struct file_row){numbered(profile, "source", number % 5)});
         row_id caller = table_intern(&profile->sources, &(struct source_row){function, file, 1, NO_ROW});
-        location.source = table_intern(&profile->sources, &(struct source_row){function, file, (int32_t)number, caller});
+        location.source =
+            table_intern(&profile->sources, &(struct source_row){function, file, (int32_t)number, caller});
     }
     return table_intern(&profile->locations, &location);
 }
@@ -29,15 +32,19 @@ static row_id add_location(struct profile *profile, unsigned number, bool has_li
 static void add_task(struct profile *profile, int32_t rank, int checkpoint, unsigned seed, bool has_lines)
 {
     int64_t samples = (int64_t)100 * checkpoint;
-    table_append(&profile->tasks, &(struct task_row){.rank = rank, .checkpoint = checkpoint, .cpu_ns = samples * 10 * MILLISECOND});
+    table_append(&profile->tasks,
+                 &(struct task_row){.rank = rank, .checkpoint = checkpoint, .cpu_ns = samples * 10 * MILLISECOND});
     table_append(&profile->counters, &(struct counter_row){.rank = rank, .running_ns = samples * 10 * MILLISECOND});
     row_id process = table_append(&profile->processes, &(struct process_row){.rank = rank, .pid = 100 + rank});
     row_id thread = table_append(&profile->threads, &(struct thread_row){process, 100 + rank, samples, NO_TEXT});
     while (samples--) {
         row_id stack = NO_ROW;
         for (int depth = 1 + rand_r(&seed) % 3; depth--;)
-            stack = table_intern(&profile->stacks, &(struct stack_row){stack, add_location(profile, (unsigned)rand_r(&seed) % 24, has_lines)});
-        row_id id = table_intern(&profile->samples, &(struct sample_row){.rank = rank, .thread = thread, .stack = stack});
+            stack = table_intern(
+                &profile->stacks,
+                &(struct stack_row){stack, add_location(profile, (unsigned)rand_r(&seed) % 24, has_lines)});
+        row_id id =
+            table_intern(&profile->samples, &(struct sample_row){.rank = rank, .thread = thread, .stack = stack});
         sample_at(profile, id)->samples++;
         sample_at(profile, id)->weight += 10 * MILLISECOND;
     }
@@ -48,16 +55,21 @@ struct profile *example_shard(int step, int node, int checkpoint)
     struct profile *profile = profile_create();
     text_id time = profile_intern(profile, "time");
     table_append(&profile->job, &(struct job_row){.job = 7, .cluster = profile_intern(profile, "example")});
-    table_append(&profile->events, &(struct event_row){time, time, profile_intern(profile, UNIT_NANOSECONDS), 10 * MILLISECOND, 100});
+    table_append(&profile->events,
+                 &(struct event_row){time, time, profile_intern(profile, UNIT_NANOSECONDS), 10 * MILLISECOND, 100});
     table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "n", (unsigned)node)});
-    table_append(&profile->steps, &(struct step_row){.job = 7, .name = numbered(profile, "", (unsigned)step), .tasks = 6, .nodes = 3});
-    table_append(&profile->shards, &(struct shard_row){.checkpoint = checkpoint, .final = checkpoint == 3, .start_ns = 1, .end_ns = checkpoint * SECOND});
+    table_append(&profile->steps,
+                 &(struct step_row){.job = 7, .name = numbered(profile, "", (unsigned)step), .tasks = 6, .nodes = 3});
+    table_append(&profile->shards,
+                 &(struct shard_row){
+                     .checkpoint = checkpoint, .final = checkpoint == 3, .start_ns = 1, .end_ns = checkpoint * SECOND});
     for (int32_t rank = 2 * node + 1; rank >= 2 * node; rank--)
         add_task(profile, rank, checkpoint, (unsigned)(step * 100 + rank), node == 0);
     return profile;
 }
 
-static void describe_row(FILE *to, const struct profile *profile, enum table_id id, row_id row, bool key_only) // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+static void describe_row(FILE *to, const struct profile *profile, enum table_id id, row_id row, bool key_only)
 {
     const char *field = table_row(&profile->tables[id], row);
     fprintf(to, "%s(", schema[id].path);

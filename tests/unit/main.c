@@ -37,6 +37,13 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
+/* HDF5 leaks a little when it refuses a damaged file. */
+const char *__lsan_default_suppressions(void);
+const char *__lsan_default_suppressions(void)
+{
+    return "leak:libhdf5";
+}
+
 /* unit-tests [SEED] */
 int main(int argc, char **argv)
 {

@@ -12,7 +12,8 @@ static void past_its_budget_the_profile_stops_growing_and_keeps_its_totals(void 
     const int samples = 20000;
     for (int turn = 0; turn < samples; turn++) {
         /* Every other sample is of one stack, which must stay whole. */
-        struct thread thread = {.tid = turn % 2 ? turn : 1, .process = &process, .row = turn && turn % 2 == 0 ? 0 : NO_ROW};
+        struct thread thread = {
+            .tid = turn % 2 ? turn : 1, .process = &process, .row = turn && turn % 2 == 0 ? 0 : NO_ROW};
         walk.depth = turn % 2 ? 1 + (int)random_below(6) : 2;
         for (int i = 0; i < walk.depth; i++)
             walk.locations[i] = turn % 2 ? (row_id)random_below(5000) : i;

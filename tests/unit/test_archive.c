@@ -73,7 +73,8 @@ static void order_grouping_repeats_and_old_checkpoints_do_not_change_a_merge(voi
         size_t count = LENGTH(parts);
         for (int i = 0; i < (int)count; i++)
             parts[i] = i < STEPS * NODES ? example_shard(i / NODES, i % NODES, CHECKPOINTS)
-                                         : example_shard((int)random_below(STEPS), (int)random_below(NODES), 1 + (int)random_below(CHECKPOINTS));
+                                         : example_shard((int)random_below(STEPS), (int)random_below(NODES),
+                                                         1 + (int)random_below(CHECKPOINTS));
         while (count > 1) {
             size_t taken = random_below(count);
             struct profile *part = parts[taken];

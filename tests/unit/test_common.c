@@ -52,7 +52,8 @@ static void equal_texts_get_equal_ids(void **state)
 
 static void any_bytes_become_valid_and_printable(void **state)
 {
-    static const unsigned char telling[] = {'a', '\n', 0x1b, 0x7f, 0x80, 0x9b, 0xa0, 0xbf, 0xc0, 0xc2, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xff};
+    static const unsigned char telling[] = {'a',  '\n', 0x1b, 0x7f, 0x80, 0x9b, 0xa0, 0xbf,
+                                            0xc0, 0xc2, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xff};
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     for (int turn = 0; turn < 20000; turn++) {
         char bytes[9] = "", out[32];
@@ -71,7 +72,8 @@ static void any_bytes_become_valid_and_printable(void **state)
 
 static void words_are_quoted_as_a_shell_needs(void **state)
 {
-    const char *const cases[][2] = {{"./a-b_c=1", "./a-b_c=1"}, {"", "''"}, {"a b", "'a b'"}, {"it's", "'it'\\''s'"}, {"$(x)", "'$(x)'"}};
+    const char *const cases[][2] = {
+        {"./a-b_c=1", "./a-b_c=1"}, {"", "''"}, {"a b", "'a b'"}, {"it's", "'it'\\''s'"}, {"$(x)", "'$(x)'"}};
     for (size_t i = 0; i < LENGTH(cases); i++) {
         char out[32] = "";
         text_append_word(out, sizeof out, cases[i][0]);
@@ -87,6 +89,6 @@ static void min_and_max_evaluate_once(void **state)
 }
 
 UNIT_GROUP("common", cmocka_unit_test(a_table_agrees_with_a_plain_array),
-           cmocka_unit_test(a_table_refuses_more_rows_than_its_ids_can_name), cmocka_unit_test(equal_texts_get_equal_ids),
-           cmocka_unit_test(any_bytes_become_valid_and_printable), cmocka_unit_test(words_are_quoted_as_a_shell_needs),
-           cmocka_unit_test(min_and_max_evaluate_once))
+           cmocka_unit_test(a_table_refuses_more_rows_than_its_ids_can_name),
+           cmocka_unit_test(equal_texts_get_equal_ids), cmocka_unit_test(any_bytes_become_valid_and_printable),
+           cmocka_unit_test(words_are_quoted_as_a_shell_needs), cmocka_unit_test(min_and_max_evaluate_once))

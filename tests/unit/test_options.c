@@ -86,6 +86,7 @@ static void wide_nodes_get_a_lower_rate_and_smaller_rings(void **state)
     assert_int_equal(budget_rings(64, 8 << 20).stack_bytes, 8 * 1024);
 }
 
-UNIT_GROUP("options", cmocka_unit_test(events_are_read_in_any_case_and_spacing), cmocka_unit_test(a_wrong_option_names_its_cause),
-           cmocka_unit_test(the_last_value_wins_and_off_declines), cmocka_unit_test(patterns_expand_as_slurms_do),
+UNIT_GROUP("options", cmocka_unit_test(events_are_read_in_any_case_and_spacing),
+           cmocka_unit_test(a_wrong_option_names_its_cause), cmocka_unit_test(the_last_value_wins_and_off_declines),
+           cmocka_unit_test(patterns_expand_as_slurms_do),
            cmocka_unit_test(wide_nodes_get_a_lower_rate_and_smaller_rings))

@@ -24,7 +24,9 @@ static void make_rings(struct table *rings)
     memset(memory, 0, sizeof memory);
     table_init(rings, sizeof(struct ring), 0);
     for (int cpu = 0; cpu < RINGS; cpu++)
-        table_append(rings, &(struct ring){.cpu = cpu, .control = &memory[cpu].control, .data = memory[cpu].data, .size = RING_BYTES});
+        table_append(
+            rings,
+            &(struct ring){.cpu = cpu, .control = &memory[cpu].control, .data = memory[cpu].data, .size = RING_BYTES});
 }
 
 /* Every word after the header is the time, so that the record can be checked wherever its time is looked for. */
@@ -92,7 +94,8 @@ static void a_damaged_ring_is_dropped_and_goes_on(void **state)
 
 static void decoding_stays_inside_any_record(void **state)
 {
-    const uint32_t types[] = {PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_FORK, PERF_RECORD_LOST};
+    const uint32_t types[] = {PERF_RECORD_SAMPLE, PERF_RECORD_MMAP2, PERF_RECORD_COMM, PERF_RECORD_FORK,
+                              PERF_RECORD_LOST};
     const uint64_t telling[] = {0, 2, 2, 8, 16, 20, 64, UINT64_MAX, UINT64_MAX - 7};
     int samples = 0;
     for (int turn = 0; turn < 100000; turn++) {
@@ -101,12 +104,14 @@ static void decoding_stays_inside_any_record(void **state)
         for (size_t i = 0; i < words; i++)
             bytes[i] = telling[random_below(LENGTH(telling))];
         struct perf_event_header *header = (void *)bytes;
-        *header = (struct perf_event_header){types[random_below(LENGTH(types))], (uint16_t)random_below(65536), (uint16_t)(words * 8)};
+        *header = (struct perf_event_header){types[random_below(LENGTH(types))], (uint16_t)random_below(65536),
+                                             (uint16_t)(words * 8)};
         struct record record;
         bool is_sound = record_decode(&record, header, (int64_t)random_below(2));
         if (is_sound && record.type == RECORD_SAMPLE && record.sample.has_frame) {
             samples++;
-            assert_true(record.sample.frame.stack_size <= (size_t)((unsigned char *)(bytes + words) - record.sample.frame.stack));
+            assert_true(record.sample.frame.stack_size <=
+                        (size_t)((unsigned char *)(bytes + words) - record.sample.frame.stack));
         }
         if (is_sound && record.type == RECORD_MAPPING)
             assert_true(strchr(record.mapping.file.path, '\0') < (char *)(bytes + words));
@@ -115,5 +120,5 @@ static void decoding_stays_inside_any_record(void **state)
     assert_true(samples > 100);
 }
 
-UNIT_GROUP("rings", cmocka_unit_test(records_come_whole_and_in_time_order), cmocka_unit_test(a_damaged_ring_is_dropped_and_goes_on),
-           cmocka_unit_test(decoding_stays_inside_any_record))
+UNIT_GROUP("rings", cmocka_unit_test(records_come_whole_and_in_time_order),
+           cmocka_unit_test(a_damaged_ring_is_dropped_and_goes_on), cmocka_unit_test(decoding_stays_inside_any_record))

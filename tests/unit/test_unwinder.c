@@ -43,7 +43,11 @@ static struct frame stopped_frame(pid_t child)
     static unsigned char stack[65536];
     struct user_regs_struct r;
     assert_int_equal(ptrace(PTRACE_GETREGS, child, NULL, &r), 0);
-    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}, stack, r.rsp, 0};
+    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12,
+                           r.r13, r.r14, r.r15, r.rip},
+                          stack,
+                          r.rsp,
+                          0};
     struct iovec there = {(void *)r.rsp, sizeof stack}; // NOLINT(performance-no-int-to-ptr)
     frame.stack_size = (size_t)process_vm_readv(child, &(struct iovec){stack, sizeof stack}, 1, &there, 1, 0);
     return frame;
@@ -71,7 +75,8 @@ static pid_t start_stepped(void)
 static bool was_leaf(struct profile *profile, const char *function)
 {
     for_each_row (const struct stack_row, leaf, &profile->stacks)
-        if (strstr(profile_text(profile, function_at(profile, location_at(profile, leaf->location)->function)->name), function))
+        if (strstr(profile_text(profile, function_at(profile, location_at(profile, leaf->location)->function)->name),
+                   function))
             return true;
     return false;
 }
@@ -83,13 +88,16 @@ static void every_instruction_unwinds_to_the_entry_point(void **state)
     pid_t child = start_stepped();
     rig_init(&rig, child, INT32_MAX);
     int status = 0, steps = 0, broken = 0;
-    for (long signal = 0; ptrace(PTRACE_SINGLESTEP, child, NULL, signal) == 0 && waitpid(child, &status, 0) && WIFSTOPPED(status); steps++) {
+    for (long signal = 0;
+         ptrace(PTRACE_SINGLESTEP, child, NULL, signal) == 0 && waitpid(child, &status, 0) && WIFSTOPPED(status);
+         steps++) {
         signal = WSTOPSIG(status) == SIGTRAP ? 0 : WSTOPSIG(status);
         struct frame frame = stopped_frame(child);
         unwinder_walk(rig.unwinder, &rig.space, &frame, &rig.walk);
         table_intern(&rig.profile->stacks, &(struct stack_row){NO_ROW, rig.walk.locations[0]});
         const struct location_row *root = location_at(rig.profile, rig.walk.locations[rig.walk.depth - 1]);
-        broken += rig.walk.end != WALK_ENTRY || !strstr(profile_text(rig.profile, module_at(rig.profile, root->module)->path), "stepped");
+        broken += rig.walk.end != WALK_ENTRY ||
+                  !strstr(profile_text(rig.profile, module_at(rig.profile, root->module)->path), "stepped");
     }
     assert_int_equal(status, 0);
     assert_true(steps > 1000);
@@ -107,8 +115,9 @@ static uint64_t plausible_word(const struct space *space, uint64_t stack_address
 {
     const struct mapping *mapping = table_row(&space->mappings, (row_id)random_below((uint64_t)space->mappings.count));
     uint64_t kind = random_below(8);
-    return kind < 4 ? mapping->start + random_below(mapping->end - mapping->start)
-           : kind < 7 ? stack_address + 8 * random_below(300) : random_below(2) - random_below(2);
+    return kind < 4   ? mapping->start + random_below(mapping->end - mapping->start)
+           : kind < 7 ? stack_address + 8 * random_below(300)
+                      : random_below(3) - 1;
 }
 
 static void any_registers_and_stack_bytes_end_a_walk(void **state)
@@ -120,7 +129,8 @@ static void any_registers_and_stack_bytes_end_a_walk(void **state)
     for (int turn = 0; turn < 6000; turn++) {
         size_t words = random_below(256);
         uint64_t *stack = malloc(words * 8 + 1);
-        struct frame frame = {.stack = (unsigned char *)stack, .stack_address = turn % 9 ? 0x7000 : -64ULL, .stack_size = words * 8};
+        struct frame frame = {
+            .stack = (unsigned char *)stack, .stack_address = turn % 9 ? 0x7000 : -64ULL, .stack_size = words * 8};
         for (size_t i = 0; i < words; i++)
             stack[i] = plausible_word(&rig.space, frame.stack_address);
         for (int i = 0; i < ARCH_REGISTERS; i++)

@@ -17,11 +17,11 @@
 
 void unit_register(const char *name, const struct CMUnitTest *tests, size_t count);
 
-#define UNIT_GROUP(name, ...) \
+#define UNIT_GROUP(name, ...)                                     \
     __attribute__((constructor)) static void register_group(void) \
-    { \
-        static const struct CMUnitTest tests[] = {__VA_ARGS__}; \
-        unit_register(name, tests, LENGTH(tests)); \
+    {                                                             \
+        static const struct CMUnitTest tests[] = {__VA_ARGS__};   \
+        unit_register(name, tests, LENGTH(tests));                \
     }
 
 /* A number below the bound, from a sequence that starts again for each group. */
@@ -32,7 +32,8 @@ uint64_t random_below(uint64_t bound);
 /* A path in a folder that is removed at the end. Valid until the next call. */
 const char *scratch_path(const char *name);
 
-/* A shard as a collector would write it: the same for the same arguments, and a later checkpoint holds an earlier one. */
+/* A shard as a collector would write it: the same for the same arguments, and a later checkpoint holds an earlier one.
+ */
 struct profile *example_shard(int step, int node, int checkpoint);
 
 /* Every row with its references spelled out, in sorted order: equal for equal contents. The caller frees it. */

@@ -1,4 +1,4 @@
-#include "cli/child.h"
+#include "cli/run/child.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/run/witness.h"
 #include "common/basics.h"
 #include "runtime/task/task.h"
 
@@ -30,7 +31,8 @@ void child_prepare(struct child *child)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->child_action);
 }
 
-static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection, int report)
+static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection,
+                             int report)
 {
     char node[256] = "";
     gethostname(node, sizeof node - 1);
@@ -60,24 +62,21 @@ bool child_start(struct child *child, char *const *command, const struct collect
     return !cause;
 }
 
-/* What a terminal sends goes to the whole process group, so the command has it already. So has what it sent itself. */
-static bool is_ours_alone(const struct child *child, const siginfo_t *info)
-{
-    if (info->si_code == SI_KERNEL)
-        return info->si_signo == SIGALRM || (info->si_signo == SIGHUP && getsid(0) == getpid());
-    return info->si_code <= SI_USER && info->si_pid != child->pid;
-}
-
 struct task_exit child_wait(const struct child *child)
 {
     sigset_t relayed = relayed_signals();
+    struct witness witness = witness_start();
     struct rusage usage = {0};
     int status = 0;
     while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
         siginfo_t info;
-        if (sigwaitinfo(&relayed, &info) > 0 && is_ours_alone(child, &info))
+        if (sigwaitinfo(&relayed, &info) <= 0 || (info.si_signo == SIGCHLD && info.si_code > SI_USER))
+            continue;
+        /* What the command sent to its parent was not meant for the command. */
+        if (!witness_also_got(&witness, info.si_signo) && info.si_pid != child->pid)
             kill(child->pid, info.si_signo);
     }
+    witness_end(&witness);
     /* Drops what came with the command's end. From here on, Ctrl-C may end a wait for a stuck disk. */
     while (sigtimedwait(&relayed, NULL, &(struct timespec){0}) > 0) {
     }

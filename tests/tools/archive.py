@@ -1,0 +1,74 @@
+"""Reads archives as a user of h5py would, knowing only docs/archive.md.
+
+archive.py ARCHIVE whole            the percentage of samples whose stack reaches the entry point
+archive.py ARCHIVE ranks            checks the per-rank datasets, and prints each rank's busiest function
+archive.py ARCHIVE column TABLE C   a column, one value on a line; the table / is the attributes
+archive.py ARCHIVE documented FILE  checks that the manual has every table and column, and no others
+archive.py ARCHIVE set NAME VALUE   changes a number among the attributes
+"""
+import collections
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy
+
+
+def text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def whole(archive: Any) -> None:
+    samples = archive["samples"][:]
+    print(100 * samples["samples"][samples["walk_end"] == 0].sum() / samples["samples"].sum())
+
+
+def ranks(archive: Any) -> None:
+    names = archive["functions"]["name"][archive["locations"]["function"][archive["stacks"]["location"]]]
+    assert sorted(map(int, archive["ranks"])) == sorted(set(archive["tasks"]["rank"]))
+    for rank in sorted(archive["ranks"], key=int):
+        for table in ("samples", "counters"):
+            rows = archive[table][:]
+            assert numpy.array_equal(archive[f"ranks/{rank}/{table}"][:], rows[rows["rank"] == int(rank)])
+        by_name: collections.Counter[str] = collections.Counter()
+        for row in archive[f"ranks/{rank}/samples"][:]:
+            by_name[text(names[row["stack"]])] += int(row["samples"])
+        print(rank, *(name for name, _ in by_name.most_common(1)))
+
+
+def column(archive: Any, table: str, name: str) -> None:
+    for value in [archive.attrs[name]] if table == "/" else archive[table][:][name]:
+        print(text(value))
+
+
+def documented(archive: Any, manual: str) -> None:
+    stored = {"/": set(archive.attrs)}
+
+    def note(path: str, item: Any) -> None:
+        if isinstance(item, h5py.Dataset) and not path.startswith("ranks/"):
+            stored["/" + path] = set(item.dtype.names)
+
+    archive.visititems(note)
+    described = {}
+    for section in Path(manual).read_text().split("\n### `")[1:]:
+        first_cells = re.findall(r"^\| (`[^|]*) \|", section.split("\n## ")[0], re.MULTILINE)
+        described[section.split("`")[0]] = set(re.findall(r"`(\w+)`", " ".join(first_cells)))
+    for table in sorted(stored.keys() | described.keys()):
+        assert stored.get(table) == described.get(table), (table, stored.get(table), described.get(table))
+
+
+def set_attribute(archive: Any, name: str, value: str) -> None:
+    archive.attrs.modify(name, int(value))
+
+
+def main() -> None:
+    path, command, *arguments = sys.argv[1:]
+    commands: dict[str, Any] = {
+        "whole": whole, "ranks": ranks, "column": column, "documented": documented, "set": set_attribute}
+    with h5py.File(path, "r+" if command == "set" else "r") as archive:
+        commands[command](archive, *arguments)
+
+
+main()
