@@ -30,8 +30,9 @@ def psprofile(hertz: int) -> Tool:
 
 
 def perf(hertz: int) -> Tool:
-    return Tool("perf, DWARF stacks",
-                shell_prefix=f"exec perf record -q -N -F {hertz} -e cpu-clock:u --call-graph dwarf -o out/$SLURM_PROCID")
+    """At its cheapest: no build ID cache, and no BPF thread, which as root adds a second to every run."""
+    record = f"perf record -q -N --no-bpf-event -F {hertz} -e cpu-clock:u --call-graph dwarf -o out/$SLURM_PROCID"
+    return Tool("perf, DWARF stacks", shell_prefix=f"exec {record}")
 
 
 BARE = Tool("none")
@@ -87,7 +88,8 @@ def spread(values: list[float], digits: int) -> str:
     """The median, and the order statistics that hold the true median with 95% confidence."""
     ordered = sorted(values)
     outside = max(math.floor((len(values) - 1.96 * math.sqrt(len(values))) / 2) - 1, 0)
-    return f"{statistics.median(values):.{digits}f} ({ordered[outside]:.{digits}f} to {ordered[-1 - outside]:.{digits}f})"
+    low, middle, high = ordered[outside], statistics.median(values), ordered[-1 - outside]
+    return f"{middle:.{digits}f} ({low:.{digits}f} to {high:.{digits}f})"
 
 
 def stolen_percent(run: Run) -> float:
