@@ -25,6 +25,8 @@ AC_CHECK_HEADER([$1], [AC_CHECK_LIB([$2], [$3], [found=yes])])
 AS_IF([test $found = no], [PS_MISSING([$4], [$5], [$6])])])
 
 PS_WITH([slurm], [where Slurm is installed; --without-slurm leaves out the plugin])
+PS_WITH([papi], [where PAPI and libpfm4 are installed])
+PS_WITH([hwloc], [where hwloc, 2.1 or later, is installed])
 PS_WITH([hdf5], [where a serial HDF5, 1.10.5 or later, is installed])
 
 dnl Debian keeps HDF5 in folders of its own, which only pkg-config knows.
@@ -36,6 +38,10 @@ missing=
 PS_LIBRARY([hdf5.h], [hdf5], [H5Pset_dset_no_attrs_hint], [HDF5 1.10.5 or later], [libhdf5-dev and pkg-config], [hdf5-devel])
 PS_LIBRARY([gelf.h], [elf], [elf_begin], [libelf], [libelf-dev], [elfutils-libelf-devel])
 PS_LIBRARY([elfutils/libdwfl.h], [dw], [dwarf_get_units], [libdw], [libdw-dev], [elfutils-devel])
+PS_LIBRARY([papi.h], [papi], [PAPI_library_init], [PAPI], [libpapi-dev], [papi-devel])
+PS_LIBRARY([perfmon/pfmlib_perf_event.h], [pfm], [pfm_get_os_event_encoding], [libpfm4], [libpfm4-dev], [libpfm-devel])
+PS_LIBRARY([hwloc.h], [hwloc], [hwloc_topology_set_components], [hwloc 2.1 or later], [libhwloc-dev], [hwloc-devel])
+PS_LIBRARY([ini.h], [inih], [ini_parse_stream], [inih], [libinih-dev], [inih-devel])
 PS_LIBRARY([zlib.h], [z], [crc32], [zlib], [zlib1g-dev], [zlib-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [PS_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 

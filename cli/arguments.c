@@ -28,7 +28,7 @@ int complain(int status, const char *format, ...)
 static void print_flag(const struct flag *flag)
 {
     int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
-    column += printf("--%s %s", flag->name, flag->argument);
+    column += printf("--%s %s", flag->name, flag->argument ? flag->argument : "");
     for (const char *word = flag->help; *word; word += strspn(word, " ")) {
         int length = (int)strcspn(word, " ");
         if (column + length >= HELP_WIDTH) {
@@ -41,47 +41,47 @@ static void print_flag(const struct flag *flag)
     putchar('\n');
 }
 
-static _Noreturn void print_help(const struct usage *usage)
+static _Noreturn void print_help(const struct syntax *syntax)
 {
-    printf("Usage: psprofile %s\n\n%s\n\n", usage->synopsis, usage->description);
-    for (size_t i = 0; i < usage->flag_count; i++)
-        print_flag(&usage->flags[i]);
+    printf("Usage: psprofile %s\n\n%s\n\n", syntax->synopsis, syntax->description);
+    for (size_t i = 0; i < syntax->flag_count; i++)
+        print_flag(&syntax->flags[i]);
     exit(EXIT_SUCCESS);
 }
 
-static _Noreturn void reject(const struct usage *usage, const char *command, const char *word, bool lacks_value)
+static _Noreturn void reject(const struct syntax *syntax, const char *command, const char *word, bool lacks_value)
 {
     if (lacks_value)
         exit(complain(EXIT_USAGE, "%s needs a value", word));
-    if (strncmp(word, "--", 2) != 0 || !usage->flag_count)
+    if (strncmp(word, "--", 2) != 0 || !syntax->flag_count)
         exit(complain(EXIT_USAGE, "unknown option -%c; `psprofile %s --help` lists them", optopt ? optopt : '-',
                       command));
     char name[64];
     snprintf(name, sizeof name, "%.*s", (int)strcspn(word + 2, "="), word + 2);
     exit(complain(EXIT_USAGE, "unknown option --%s; did you mean --%s?", name,
-                  name_nearest_in(name, usage->flags, usage->flag_count, sizeof *usage->flags)));
+                  name_nearest_in(name, syntax->flags, syntax->flag_count, sizeof *syntax->flags)));
 }
 
-int arguments_parse(const struct usage *usage, int argc, char **argv)
+int arguments_parse(const struct syntax *syntax, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
     char letters[2 * MAX_FLAGS + 4] = "";
-    text_append(letters, sizeof letters, "%s:h", usage->command_follows ? "+" : "");
-    for (size_t i = 0; i < usage->flag_count && i < MAX_FLAGS; i++) {
-        const struct flag *flag = &usage->flags[i];
+    text_append(letters, sizeof letters, "%s:h", syntax->command_follows ? "+" : "");
+    for (size_t i = 0; i < syntax->flag_count && i < MAX_FLAGS; i++) {
+        const struct flag *flag = &syntax->flags[i];
         options[i + 1] =
-            (struct option){flag->name, required_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
+            (struct option){flag->name, flag->argument ? required_argument : no_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
         if (flag->letter)
-            text_append(letters, sizeof letters, "%c:", flag->letter);
+            text_append(letters, sizeof letters, "%c%s", flag->letter, flag->argument ? ":" : "");
     }
     for (int found; (found = getopt_long(argc, argv, letters, options, NULL)) != -1;) {
         if (found == 'h')
-            print_help(usage);
+            print_help(syntax);
         if (found == '?' || found == ':')
-            reject(usage, argv[0], argv[optind - 1], found == ':');
-        for (size_t i = 0; i < usage->flag_count; i++)
+            reject(syntax, argv[0], argv[optind - 1], found == ':');
+        for (size_t i = 0; i < syntax->flag_count; i++)
             if (options[i + 1].val == found)
-                usage->flags[i].value = optarg;
+                syntax->flags[i].value = optarg ? optarg : "";
     }
     return optind;
 }

@@ -5,16 +5,15 @@
 
 #include "common/error.h"
 
-/* Every flag takes a value. */
 struct flag {
     const char *name;
     char letter; /* 0 if it has none */
-    const char *argument;
+    const char *argument; /* NULL if it takes none; its value is then "" once it is given */
     const char *help;
     const char *value; /* the last one given, or NULL */
 };
 
-struct usage {
+struct syntax {
     const char *synopsis;
     const char *description;
     struct flag *flags;
@@ -26,7 +25,7 @@ struct usage {
  * Fills in the flags' values and returns the index of the first operand. Prints the help and exits for --help, and
  * exits with EXIT_USAGE for a wrong flag.
  */
-int arguments_parse(const struct usage *usage, int argc, char **argv);
+int arguments_parse(const struct syntax *syntax, int argc, char **argv);
 
 /* Prints one printable line on standard error, after "psprofile: ", and returns the status. */
 int complain(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -42,7 +42,7 @@ int command_export(int argc, char **argv)
         [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output.", NULL},
     };
     int first = arguments_parse(
-        &(struct usage){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
+        &(struct syntax){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
                         "Writes a job's stacks for another tool.\n"
                         "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
                         flags, LENGTH(flags), false},

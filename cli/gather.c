@@ -50,6 +50,21 @@ static void read_shards(struct shards *shards, struct gathered *result)
     }
 }
 
+static int is_unfinished(const struct dirent *entry)
+{
+    return text_ends_with(entry->d_name, ARCHIVE_UNFINISHED);
+}
+
+/* What a killed collector left. One that still runs finds its file gone, and writes it again. */
+static void remove_unfinished(int folder)
+{
+    struct dirent **entries;
+    int count = scandirat(folder, ".", &entries, is_unfinished, NULL);
+    for (int i = 0; i < count; i++)
+        unlinkat(folder, entries[i]->d_name, 0);
+    input_list_free(entries, count);
+}
+
 static bool same_text(const struct profile *a, text_id in_a, const struct profile *b, text_id in_b)
 {
     return strcmp(profile_text(a, in_a), profile_text(b, in_b)) == 0;
@@ -162,6 +177,7 @@ bool gather(struct gathered *result, const struct output_paths *paths, struct er
         flock(shards.folder, LOCK_EX);
         gathered = gather_locked(result, &shards, paths->archive, error);
         input_list_free(shards.entries, shards.count);
+        remove_unfinished(shards.folder);
         rmdir(paths->shards);
     }
     close(shards.folder);

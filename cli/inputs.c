@@ -11,6 +11,7 @@
 
 #include "common/basics.h"
 #include "common/text.h"
+#include "hdf5schema/formula.h"
 #include "hdf5schema/summary.h"
 
 static int is_archive_name(const struct dirent *entry)
@@ -57,11 +58,20 @@ bool input_merge(struct profile *into, const char *path, struct error *error)
     return merged;
 }
 
+static bool is_archive(const char *path)
+{
+    struct error ignored;
+    struct profile *profile = archive_read(path, ARCHIVE_BRIEF, &ignored);
+    bool is_one = profile;
+    profile_destroy(profile);
+    return is_one;
+}
+
 /* A job whose ID was used before has a numbered archive. One that has not been merged has only its shards. */
 static bool find_newest(char *path, const char *job, struct error *error)
 {
     char pattern[64];
-    snprintf(pattern, sizeof pattern, "psprofile-%s{.h5,.*.h5,.h5.*.shards}", job ? job : "*");
+    snprintf(pattern, sizeof pattern, "%s%s{.h5,.*.h5,.h5.*.shards}", job ? "psprofile-" : "*", job ? job : "");
     glob_t found = {0};
     glob(pattern, GLOB_BRACE, NULL, &found);
     int64_t newest = -1;
@@ -70,14 +80,16 @@ static bool find_newest(char *path, const char *job, struct error *error)
         if (stat(found.gl_pathv[i], &status) != 0)
             continue;
         int64_t time = S_ISDIR(status.st_mode) ? 0 : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
-        if (time > newest) {
+        if (time > newest && (job || !time || is_archive(found.gl_pathv[i]))) {
             newest = time;
             snprintf(path, PATH_MAX, "%s", found.gl_pathv[i]);
         }
     }
     globfree(&found);
-    return newest >= 0 ||
-           fail(error, "there is no psprofile-%s.h5 in this folder; give the archive's path", job ? job : "JOBID");
+    if (newest >= 0)
+        return true;
+    return job ? fail(error, "there is no psprofile-%s.h5 in this folder; give the archive's path", job)
+               : fail(error, "there is no archive in this folder; give the path of one");
 }
 
 static struct profile *load_folder(const char *path, struct error *error)
@@ -114,7 +126,7 @@ const struct event_summary_row *input_event(const struct profile *profile, const
 {
     char known[512] = "";
     for_each_row (const struct event_summary_row, event, &profile->event_summaries) {
-        if (!name || strcasecmp(name, profile_text(profile, event->name)) == 0)
+        if (!name || event_names_equal(name, profile_text(profile, event->name)))
             return event;
         text_append(known, sizeof known, "%s%s", *known ? ", " : "", profile_text(profile, event->name));
     }

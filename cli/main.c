@@ -14,6 +14,7 @@ static const struct command {
     {"run", command_run, "Profile a command, with no Slurm and no root"},
     {"report", command_report, "Show where a job's time went"},
     {"export", command_export, "Write a job's stacks for another tool"},
+    {"events", command_events, "List what this machine can count and sample"},
     {"merge", command_merge, "Combine archives and shards into one archive"},
     {"finish", command_finish, "Merge a job's shards into its archive, as srun does when it ends"},
 };

@@ -36,7 +36,7 @@ int command_merge(int argc, char **argv)
     struct flag flags[] = {
         {"output", 'o', "PATH", "The archive to write. Default: psprofile-merged.h5.", "psprofile-merged.h5"}};
     int first = arguments_parse(
-        &(struct usage){"merge [-o PATH] INPUT...",
+        &(struct syntax){"merge [-o PATH] INPUT...",
                         "Combines archives, shards and folders of them into one archive, and leaves them in place.\n"
                         "What two inputs share counts once. Missing names and lines are filled in from the programs\n"
                         "and debug files on this machine.",

@@ -6,6 +6,9 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/run/child.h"
+#include "common/text.h"
+#include "runtime/events/check.h"
+#include "runtime/events/recipe.h"
 #include "runtime/options/output.h"
 
 /* Returns the command, or exits. */
@@ -16,7 +19,7 @@ static char **parse(struct options *options, int argc, char **argv)
         flags[i] = (struct flag){option_specs[i].name, option_specs[i].letter, option_specs[i].argument,
                                  option_specs[i].help, NULL};
     int first =
-        arguments_parse(&(struct usage){"run [OPTIONS] [--] COMMAND...",
+        arguments_parse(&(struct syntax){"run [OPTIONS] [--] COMMAND...",
                                         "Profiles a command and all that it starts, and ends as the command does.\n"
                                         "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
                                         flags, OPTION_COUNT, true},
@@ -39,9 +42,29 @@ static bool describe_job(struct job *job, const struct options *options, char **
     job_init(job, options, command);
     snprintf(job->name, sizeof job->name, "%s", basename(command[0]));
     job_name_user(job);
+    job_user_metrics(job->user_metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
+    int64_t threads = 1;
+    text_to_number(getenv("OMP_NUM_THREADS") ? getenv("OMP_NUM_THREADS") : "", 1, CPU_MASK_BITS, &threads);
+    job->task_cpus = (int32_t)threads;
     struct output_names names = {
         .folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
     return output_check(options->output, folder, error) && output_expand(job->output, options->output, &names, error);
+}
+
+/* Here the machine is known, so a preset that it can only count is refused too. */
+static bool check_events(const struct options *options, const struct job *job, struct error *error)
+{
+    static struct recipe recipe;
+    static struct pmus pmus;
+    if (!options_need_check(options))
+        return true;
+    if (!events_check(&job->events, job->count, job->user_metrics, error))
+        return false;
+    pmus_read(&pmus, PMUS_FOLDER);
+    for (const struct event_request *event = job->events.events; event < job->events.events + job->events.count; event++)
+        if (recipe_find(&recipe, event->name, &pmus, error) && !recipe_can_be_sampled(&recipe, error))
+            return fail(error, "%s cannot be sampled: %s", event->name, error->text);
+    return true;
 }
 
 static int cannot_run(const char *program, int cause)
@@ -59,7 +82,7 @@ int command_run(int argc, char **argv)
         execvp(command[0], command);
         return cannot_run(command[0], errno);
     }
-    if (!describe_job(&job, &options, command, &error))
+    if (!describe_job(&job, &options, command, &error) || !check_events(&options, &job, &error))
         return complain(EXIT_USAGE, "%s", error.text);
 
     struct child child;
@@ -79,7 +102,7 @@ int command_run(int argc, char **argv)
         collection_task_exited(&collection, &exited);
         if (!collection_finish(&collection, &error))
             complain(0, "%s", error.text);
-        finish_and_tell(job.id, job.output);
+        finish_and_tell(job.id, job.output, false);
     }
     child_exit_alike(exited.status);
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 struct error {
-    char text[768];
+    char text[2048];
 };
 
 /* Formats like printf, %m included, and leaves errno alone. An argument may be error->text itself. */

@@ -20,13 +20,19 @@ void text_pool_clear(struct text_pool *pool)
     table_clear(&pool->entries);
 }
 
+uint64_t text_hash(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
 text_id text_pool_intern(struct text_pool *pool, const char *text)
 {
     if (!*text)
         return NO_TEXT;
-    struct entry entry = {.hash = UINT64_C(0xcbf29ce484222325)};
-    for (const char *at = text; *at; at++)
-        entry.hash = (entry.hash ^ (unsigned char)*at) * UINT64_C(0x100000001b3);
+    struct entry entry = {.hash = text_hash(text)};
     for (row_id id; (id = table_find(&pool->entries, &entry)) != NO_ROW; entry.hash++)
         if (strcmp(text_pool_get(pool, id + 1), text) == 0)
             return id + 1;

@@ -18,3 +18,6 @@ text_id text_pool_intern(struct text_pool *pool, const char *text);
 
 /* Valid until the pool is cleared. */
 const char *text_pool_get(const struct text_pool *pool, text_id id);
+
+/* FNV-1a: the same on every machine. */
+uint64_t text_hash(const char *text);

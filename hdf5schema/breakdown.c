@@ -1,54 +1,56 @@
 #include "hdf5schema/breakdown.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "common/basics.h"
+#include "hdf5schema/remainder.h"
 
 struct tally {
     struct breakdown *breakdown;
     struct profile *profile;
-    text_id event, kernel_name, unsampled_name;
-    unsigned keys;
-    int32_t rank;
+    struct grouping grouping;
+    text_id kernel_name, unsampled_name;
+    struct remainder remainder;
+    const struct task_row *task;
 };
 
-static bool has_unit(const struct profile *profile, row_id event, const char *unit)
+static bool is_wanted(const struct tally *tally, row_id id)
 {
-    return strcmp(profile_text(profile, event_at(profile, event)->unit), unit) == 0;
+    const struct event_row *event = event_at(tally->profile, id);
+    return event->sampled && event->name == tally->breakdown->event;
 }
 
-static void add(const struct tally *tally, struct group_key key, int64_t samples, double amount)
+/* False if it is filtered out. */
+static bool add(const struct tally *tally, struct group_key key, int64_t samples, double amount)
 {
-    unsigned keys = tally->keys;
-    struct group wanted = {.key = {.module = keys & BY_MODULE ? key.module : NO_TEXT,
-                                   .function = keys & BY_FUNCTION ? key.function : NO_TEXT,
-                                   .inlined = keys & BY_LINE ? key.inlined : NO_TEXT,
-                                   .file = keys & BY_FILE ? key.file : NO_TEXT,
-                                   .line = keys & BY_LINE ? key.line : 0,
-                                   .rank = keys & BY_RANK ? tally->rank : 0},
-                           .most_rank = tally->rank,
-                           .last_rank = tally->rank};
-    row_id id = table_intern(&tally->breakdown->groups, &wanted);
+    int32_t rank = key.rank = tally->task->rank;
+    key.node = tally->task->node;
+    key.process = key.thread == NO_ROW ? NO_ROW : thread_at(tally->profile, key.thread)->process;
+    if (!grouping_apply(&tally->grouping, &key))
+        return false;
+    row_id id = table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
     if (id == NO_ROW)
-        return;
+        return false;
     struct group *group = table_row(&tally->breakdown->groups, id);
     group->samples += samples;
     group->amount += amount;
-    group->last_amount = (group->last_rank == tally->rank ? group->last_amount : 0) + amount;
-    group->last_rank = tally->rank;
+    group->last_amount = (group->last_rank == rank ? group->last_amount : 0) + amount;
+    group->last_rank = rank;
     if (group->last_amount > group->most) {
         group->most = group->last_amount;
-        group->most_rank = tally->rank;
+        group->most_rank = rank;
     }
     tally->breakdown->total += amount;
+    return true;
 }
 
-static struct group_key leaf_key(const struct profile *profile, row_id stack)
+static struct group_key key_of(const struct profile *profile, const struct sample_row *sample)
 {
-    const struct location_row *location = location_at(profile, stack_at(profile, stack)->location);
+    const struct location_row *location = location_at(profile, stack_at(profile, sample->stack)->location);
     struct group_key key = {.module = module_at(profile, location->module)->path,
-                            .function = function_at(profile, location->function)->name};
+                            .function = function_at(profile, location->function)->name,
+                            .thread = sample->thread,
+                            .cpu = sample->cpu};
     if (location->source != NO_ROW) {
         const struct source_row *source = source_at(profile, location->source);
         key.file = file_at(profile, source->file)->path;
@@ -58,19 +60,27 @@ static struct group_key leaf_key(const struct profile *profile, row_id stack)
     return key;
 }
 
-/* Returns the amount added. */
-static double add_samples(const struct tally *tally, const struct task_row *task, double amount_per_weight)
+static bool needs_places(const struct tally *tally)
+{
+    return grouping_needs_cpu(&tally->grouping) || tally->grouping.keys & (BY_PROCESS | BY_THREAD);
+}
+
+/* Returns the amount of all the task's samples, filtered or not. */
+static double add_samples(struct tally *tally, double amount_per_weight)
 {
     const struct profile *profile = tally->profile;
-    struct span span = profile_rank_rows(&profile->samples, task->rank, task->step);
+    struct span span = profile_rank_rows(&profile->samples, tally->task->rank, tally->task->step);
     double sampled = 0;
     for (row_id id = span.begin; id < span.end; id++) {
         const struct sample_row *sample = sample_at(profile, id);
-        if (event_at(profile, sample->event)->name != tally->event)
+        if (!is_wanted(tally, sample->event))
             continue;
         double amount = (double)sample->weight * amount_per_weight;
-        add(tally, leaf_key(profile, sample->stack), sample->samples, amount);
         sampled += amount;
+        if (needs_places(tally))
+            remainder_note_samples(&tally->remainder, sample->cpu, sample->thread, amount);
+        if (!add(tally, key_of(profile, sample), sample->samples, amount))
+            continue;
         tally->breakdown->samples += sample->samples;
         bool is_known = sample->walk_end >= 0 && sample->walk_end < WALK_END_COUNT;
         tally->breakdown->walk_ends[is_known ? sample->walk_end : WALK_BAD_FRAME] += sample->samples;
@@ -79,56 +89,65 @@ static double add_samples(const struct tally *tally, const struct task_row *task
 }
 
 struct exact_count {
-    row_id event; /* NO_ROW if the task did not sample the event */
-    double count, running_seconds;
+    const char *unit; /* NULL if the task did not sample the event */
+    double count, seconds, running_seconds;
 };
 
-static struct exact_count exact_count(const struct tally *tally, const struct task_row *task)
+static struct exact_count exact_count(struct tally *tally)
 {
     const struct profile *profile = tally->profile;
-    struct span span = profile_rank_rows(&profile->counters, task->rank, task->step);
-    struct exact_count exact = {.event = NO_ROW};
+    struct span span = profile_rank_rows(&profile->counters, tally->task->rank, tally->task->step);
+    struct exact_count exact = {0};
     for (row_id id = span.begin; id < span.end; id++) {
         const struct counter_row *counter = counter_at(profile, id);
-        if (event_at(profile, counter->event)->name == tally->event) {
-            exact.event = counter->event;
-            exact.count += (double)counter->count;
-            exact.running_seconds += (double)counter->running_ns / SECOND;
-        }
+        if (!is_wanted(tally, counter->event))
+            continue;
+        double seconds = (double)counter->cpu_ns / SECOND;
+        exact.unit = profile_text(profile, event_at(profile, counter->event)->unit);
+        exact.count += (double)counter->count;
+        exact.seconds += seconds;
+        exact.running_seconds += (double)counter->running_ns / SECOND;
+        if (needs_places(tally))
+            remainder_note_total(&tally->remainder, counter->cpu, strcmp(exact.unit, UNIT_EVENTS) == 0 ? (double)counter->count : seconds);
     }
     return exact;
 }
 
 static void add_remainder(const struct tally *tally, text_id name, double amount, double *sum)
 {
-    if (amount > 0) {
-        add(tally, (struct group_key){.module = name, .function = name}, 0, amount);
-        *sum += amount;
+    for_each_row (const struct place, place, &tally->remainder.places) {
+        struct group_key key = {.module = name, .function = name, .thread = place->thread, .cpu = place->cpu};
+        if (amount * place->share > 0 && add(tally, key, 0, amount * place->share))
+            *sum += amount * place->share;
     }
 }
 
 /* False if the task did not sample the event. */
-static bool add_task(struct tally *tally, const struct task_row *task)
+static bool add_task(struct tally *tally)
 {
-    struct exact_count exact = exact_count(tally, task);
-    if (exact.event == NO_ROW)
-        return false;
+    const struct task_row *task = tally->task;
     struct breakdown *breakdown = tally->breakdown;
-    double total = exact.count, kernel = 0, amount_per_weight = 1;
-    breakdown->is_time = !has_unit(tally->profile, exact.event, UNIT_EVENTS);
+    remainder_restart(&tally->remainder);
+    struct exact_count exact = exact_count(tally);
+    if (!exact.unit)
+        return false;
+    /* While it shared the hardware with other events, the event gave no samples. */
+    double amount_per_weight = exact.running_seconds > 0 ? exact.seconds / exact.running_seconds : 1;
+    double total = exact.count, kernel = 0;
+    breakdown->is_time = strcmp(exact.unit, UNIT_EVENTS) != 0;
     if (breakdown->is_time) {
         total = (double)task->cpu_ns / SECOND;
-        kernel = (double)MAX(task->kernel_ns, 0) / SECOND;
-        amount_per_weight = 1.0 / SECOND;
+        kernel = (double)task->system_ns / SECOND;
     }
-    /* Cycles are counted in user space only, so they stand for the user part of the time that the counter ran. */
-    if (has_unit(tally->profile, exact.event, UNIT_CYCLES))
-        amount_per_weight =
-            exact.count > 0 && total > 0 ? exact.running_seconds * (1 - kernel / total) / exact.count : 0;
+    if (strcmp(exact.unit, UNIT_NANOSECONDS) == 0)
+        amount_per_weight = 1.0 / SECOND;
+    /* Cycles are counted in user space only, so they stand for the user part of the time that they cover. */
+    if (strcmp(exact.unit, UNIT_CYCLES) == 0)
+        amount_per_weight *= exact.count > 0 && total > 0 ? exact.seconds * (1 - kernel / total) / exact.count : 0;
 
-    tally->rank = task->rank;
-    double rest = MAX(total - add_samples(tally, task, amount_per_weight), 0);
-    kernel = MIN(kernel, rest);
+    double rest = MAX(total - add_samples(tally, amount_per_weight), 0);
+    kernel = MIN(MAX(kernel, 0), rest);
+    remainder_share_out(&tally->remainder, tally->profile, total, breakdown->is_time);
     add_remainder(tally, tally->kernel_name, kernel, &breakdown->kernel);
     add_remainder(tally, tally->unsampled_name, rest - kernel, &breakdown->unsampled);
     return true;
@@ -151,21 +170,26 @@ static int compare_groups(const void *a, const void *b, void *profile)
                                              : COMPARE(left->key.rank, right->key.rank);
 }
 
-bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, text_id event, unsigned keys,
+bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, text_id event, struct grouping grouping,
                        struct error *error)
 {
-    *breakdown = (struct breakdown){.is_time = true};
+    *breakdown = (struct breakdown){.event = event, .is_time = true};
     table_init(&breakdown->groups, sizeof(struct group), sizeof(struct group_key));
     struct tally tally = {.breakdown = breakdown,
                           .profile = profile,
-                          .event = event,
+                          .grouping = grouping,
                           .kernel_name = profile_intern(profile, KERNEL_NAME),
-                          .unsampled_name = profile_intern(profile, UNSAMPLED_NAME),
-                          .keys = keys};
+                          .unsampled_name = profile_intern(profile, UNSAMPLED_NAME)};
+    remainder_init(&tally.remainder);
+    const struct task_row *last = NULL;
     for_each_row (const struct task_row, task, &profile->tasks) {
-        bool is_new_rank = breakdown->ranks == 0 || task->rank != tally.rank;
-        breakdown->ranks += add_task(&tally, task) && is_new_rank;
+        tally.task = task;
+        if (add_task(&tally)) {
+            breakdown->ranks += !last || task->rank != last->rank;
+            last = task;
+        }
     }
     table_sort(&breakdown->groups, compare_groups, profile);
-    return breakdown->groups.failed ? fail_memory(error) : profile_is_whole(profile, error);
+    bool is_whole = remainder_clear(&tally.remainder) && !breakdown->groups.failed;
+    return is_whole ? profile_is_whole(profile, error) : fail_memory(error);
 }

@@ -6,24 +6,10 @@
  */
 #pragma once
 
-#include "hdf5schema/profile.h"
+#include "hdf5schema/grouping.h"
 
 #define KERNEL_NAME "[kernel]"
 #define UNSAMPLED_NAME "[unsampled]"
-
-enum breakdown_key {
-    BY_MODULE = 1,
-    BY_FUNCTION = 2, /* the function in the symbol table, with all that was inlined into it */
-    BY_FILE = 4,
-    BY_LINE = 8, /* with the inlined function that the line belongs to */
-    BY_RANK = 16,
-};
-
-/* What is not among the breakdown's keys, or is not known, is 0 or NO_TEXT. */
-struct group_key {
-    text_id module, function, inlined, file;
-    int32_t line, rank;
-};
 
 /* An amount is in CPU seconds if the breakdown is_time, and in events otherwise. */
 struct group {
@@ -38,6 +24,7 @@ struct group {
 
 struct breakdown {
     struct table groups; /* largest first */
+    text_id event;
     bool is_time;
     int32_t ranks;
     double total, kernel, unsampled;
@@ -46,5 +33,5 @@ struct breakdown {
 };
 
 /* The profile is sorted. The caller clears breakdown->groups, whatever the result. */
-bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, text_id event, unsigned keys,
+bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, text_id event, struct grouping grouping,
                        struct error *error);

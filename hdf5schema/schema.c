@@ -40,3 +40,19 @@ const char *walk_end_name(int32_t end)
     };
     return end >= 0 && end < WALK_END_COUNT ? names[end] : "unknown reason";
 }
+
+#define ADD_FIELD(role, type, name, target) usage->name += times * other->name;
+void usage_add(struct usage *usage, const struct usage *other, int64_t times)
+{
+    USAGE_COLUMNS(ADD_FIELD)
+}
+
+#define RAISE_FIELD(role, type, name, target) usage->name = MAX(usage->name, other->name);
+void usage_raise(struct usage *usage, const struct usage *other)
+{
+    /* The two are rounded apart, so raising them one by one would add time that was never spent. */
+    struct usage longer = other->user_ns + other->system_ns > usage->user_ns + usage->system_ns ? *other : *usage;
+    USAGE_COLUMNS(RAISE_FIELD)
+    usage->user_ns = MAX(longer.user_ns, 0);
+    usage->system_ns = MAX(longer.system_ns, 0);
+}

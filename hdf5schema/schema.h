@@ -57,17 +57,39 @@
     C(KEY,     ROW_OR_NONE, parent,   stacks)    \
     C(KEY,     ROW,         location, locations)
 
-#define EVENT_COLUMNS(C)                    \
-    C(KEY,     TEXT,  name,           none) \
-    C(KEY,     TEXT,  measured,       none) \
-    C(KEY,     TEXT,  unit,           none) \
-    C(KEY,     INT64, period,         none) \
-    C(KEY,     INT32, hertz,          none)
+#define EVENT_COLUMNS(C)          \
+    C(KEY, TEXT,  name,     none) \
+    C(KEY, INT32, sampled,  none) \
+    C(KEY, TEXT,  measured, none) \
+    C(KEY, TEXT,  unit,     none) \
+    C(KEY, INT64, period,   none) \
+    C(KEY, INT32, hertz,    none)
 
-#define NODE_COLUMNS(C)                     \
-    C(KEY,     TEXT,  name,           none) \
-    C(VALUE,   TEXT,  kernel,         none) \
-    C(VALUE,   INT32, cpus,           none)
+#define METRIC_COLUMNS(C)         \
+    C(KEY,   TEXT, name,    none) \
+    C(VALUE, TEXT, formula, none)
+
+#define NODE_KIND_COLUMNS(C)                \
+    C(KEY,   INT64, fingerprint,      none) \
+    C(VALUE, TEXT,  cpu_model,        none) \
+    C(VALUE, INT32, packages,         none) \
+    C(VALUE, INT32, numa_nodes,       none) \
+    C(VALUE, INT32, cores,            none) \
+    C(VALUE, INT32, cpus,             none) \
+    C(VALUE, INT32, cache_line_bytes, none)
+
+#define PART_COLUMNS(C)                     \
+    C(KEY,   ROW,   kind,       node_kinds) \
+    C(KEY,   TEXT,  type,       none)       \
+    C(KEY,   INT32, index,      none)       \
+    C(VALUE, TEXT,  cpus,       none)       \
+    C(VALUE, INT64, size_bytes, none)
+
+#define NODE_COLUMNS(C)                             \
+    C(KEY,   TEXT,        name,         none)       \
+    C(VALUE, ROW_OR_NONE, kind,         node_kinds) \
+    C(VALUE, TEXT,        kernel,       none)       \
+    C(VALUE, INT64,       memory_bytes, none)
 
 #define STEP_COLUMNS(C)                     \
     C(KEY,     INT64, job,            none) \
@@ -81,17 +103,33 @@
     C(VALUE,   INT64, start_ns,       none) \
     C(VALUE,   INT64, end_ns,         none)
 
-#define SHARD_COLUMNS(C)                            \
-    C(KEY,     ROW,   step,                  steps) \
-    C(KEY,     ROW,   node,                  nodes) \
-    C(VERSION, INT32, checkpoint,            none)  \
-    C(VALUE,   INT32, final,                 none)  \
-    C(VALUE,   INT64, start_ns,              none)  \
-    C(VALUE,   INT64, end_ns,                none)  \
-    C(VALUE,   INT32, stack_copy_bytes,      none)  \
-    C(VALUE,   INT64, lost_records,          none)  \
-    C(VALUE,   INT64, collector_cpu_ns,      none)  \
-    C(VALUE,   TEXT,  problem,               none)
+#define SHARD_COLUMNS(C)                        \
+    C(KEY,     ROW,   step,              steps) \
+    C(KEY,     ROW,   node,              nodes) \
+    C(VERSION, INT32, checkpoint,        none)  \
+    C(VALUE,   INT32, final,             none)  \
+    C(VALUE,   INT64, start_ns,          none)  \
+    C(VALUE,   INT64, end_ns,            none)  \
+    C(VALUE,   INT32, bound_cores,       none)  \
+    C(VALUE,   INT64, peak_memory_bytes, none)  \
+    C(VALUE,   INT32, stack_copy_bytes,  none)  \
+    C(VALUE,   INT32, descriptors,       none)  \
+    C(VALUE,   INT64, lost_records,      none)  \
+    C(VALUE,   INT64, collector_cpu_ns,  none)  \
+    C(VALUE,   TEXT,  problem,           none)
+
+#define USAGE_COLUMNS(C)                        \
+    C(VALUE, INT64, user_ns,              none) \
+    C(VALUE, INT64, system_ns,            none) \
+    C(VALUE, INT64, queue_ns,             none) \
+    C(VALUE, INT64, blocked_ns,           none) \
+    C(VALUE, INT64, voluntary_switches,   none) \
+    C(VALUE, INT64, involuntary_switches, none) \
+    C(VALUE, INT64, migrations,           none) \
+    C(VALUE, INT64, minor_faults,         none) \
+    C(VALUE, INT64, major_faults,         none) \
+    C(VALUE, INT64, read_bytes,           none) \
+    C(VALUE, INT64, written_bytes,        none)
 
 #define TASK_COLUMNS(C)                      \
     C(KEY,     INT32, rank,           none)  \
@@ -100,24 +138,32 @@
     C(VALUE,   ROW,   node,           nodes) \
     C(VALUE,   INT32, pid,            none)  \
     C(VALUE,   TEXT,  binding,        none)  \
+    C(VALUE,   TEXT,  sampled_cpus,   none)  \
+    C(VALUE,   TEXT,  counted_cpus,   none)  \
     C(VALUE,   INT32, exit_code,      none)  \
     C(VALUE,   INT32, signal,         none)  \
     C(VALUE,   INT64, cpu_ns,         none)  \
-    C(VALUE,   INT64, kernel_ns,      none)
+    C(VALUE,   INT64, peak_rss_bytes, none)  \
+    USAGE_COLUMNS(C)
 
 #define PROCESS_COLUMNS(C)                   \
     C(KEY,     INT32, rank,           none)  \
     C(KEY,     ROW,   step,           steps) \
     C(KEY,     INT32, pid,            none)  \
     C(KEY,     INT64, start_ns,       none)  \
+    C(VERSION, INT32, checkpoint,     none)  \
     C(VALUE,   ROW,   node,           nodes) \
-    C(VALUE,   TEXT,  program,        none)
+    C(VALUE,   TEXT,  program,        none)  \
+    C(VALUE,   INT64, peak_rss_bytes, none)  \
+    USAGE_COLUMNS(C)
 
-#define THREAD_COLUMNS(C)                        \
-    C(KEY,     ROW,   process,        processes) \
-    C(KEY,     INT32, tid,            none)      \
-    C(VERSION, INT64, samples,        none)      \
-    C(VALUE,   TEXT,  name,           none)
+#define THREAD_COLUMNS(C)                    \
+    C(KEY,     ROW,   process,    processes) \
+    C(KEY,     INT32, tid,        none)      \
+    C(VERSION, INT32, checkpoint, none)      \
+    C(VALUE,   TEXT,  name,       none)      \
+    C(VALUE,   TEXT,  binding,    none)      \
+    USAGE_COLUMNS(C)
 
 #define SAMPLE_COLUMNS(C)                      \
     C(KEY,     INT32, rank,           none)    \
@@ -130,39 +176,61 @@
     C(VERSION, INT64, samples,        none)    \
     C(VALUE,   INT64, weight,         none)
 
-#define COUNTER_COLUMNS(C)                    \
-    C(KEY,     INT32, rank,           none)   \
-    C(KEY,     ROW,   step,           steps)  \
-    C(KEY,     ROW,   event,          events) \
-    C(KEY,     INT32, cpu,            none)   \
-    C(VERSION, INT64, running_ns,     none)   \
-    C(VALUE,   INT64, count,          none)
+#define COUNTER_COLUMNS(C)                \
+    C(KEY,     INT32, rank,       none)   \
+    C(KEY,     ROW,   step,       steps)  \
+    C(KEY,     ROW,   event,      events) \
+    C(KEY,     INT32, cpu,        none)   \
+    C(VERSION, INT64, cpu_ns,     none)   \
+    C(VALUE,   INT64, running_ns, none)   \
+    C(VALUE,   INT64, count,      none)
+
+#define BIN_COLUMNS(C)                      \
+    C(KEY,     INT32, rank,          none)  \
+    C(KEY,     ROW,   step,          steps) \
+    C(KEY,     INT32, bin,           none)  \
+    C(VERSION, INT32, checkpoint,    none)  \
+    C(VALUE,   INT64, start_ns,      none)  \
+    C(VALUE,   INT64, length_ns,     none)  \
+    C(VALUE,   INT64, cpu_ns,        none)  \
+    C(VALUE,   INT64, rss_bytes,     none)  \
+    C(VALUE,   INT64, read_bytes,    none)  \
+    C(VALUE,   INT64, written_bytes, none)
 
 #define JOB_SUMMARY_COLUMNS(C)                \
-    C(VALUE,   TEXT,  command,          none) \
-    C(VALUE,   INT64, elapsed_ns,       none) \
-    C(VALUE,   INT32, steps,            none) \
-    C(VALUE,   INT32, nodes,            none) \
-    C(VALUE,   INT32, ranks,            none) \
-    C(VALUE,   INT32, shards_expected,  none) \
-    C(VALUE,   INT32, shards_final,     none) \
-    C(VALUE,   INT32, shards_partial,   none) \
-    C(VALUE,   INT32, tasks_expected,   none) \
-    C(VALUE,   INT32, tasks,            none) \
-    C(VALUE,   INT32, tasks_ended,      none) \
-    C(VALUE,   INT32, tasks_failed,     none) \
-    C(VALUE,   INT32, failed_rank,      none) \
-    C(VALUE,   INT32, failed_exit_code, none) \
-    C(VALUE,   INT32, failed_signal,    none) \
-    C(VALUE,   INT64, cpu_ns,           none) \
-    C(VALUE,   INT64, collector_cpu_ns, none) \
-    C(VALUE,   INT64, lost_records,     none) \
-    C(VALUE,   TEXT,  problem,          none)
+    C(VALUE, TEXT,  command,            none) \
+    C(VALUE, INT64, elapsed_ns,         none) \
+    C(VALUE, INT32, steps,              none) \
+    C(VALUE, INT32, nodes,              none) \
+    C(VALUE, INT32, ranks,              none) \
+    C(VALUE, INT32, cores,              none) \
+    C(VALUE, INT32, bound_cores,        none) \
+    C(VALUE, INT32, shards_expected,    none) \
+    C(VALUE, INT32, shards_final,       none) \
+    C(VALUE, INT32, shards_partial,     none) \
+    C(VALUE, INT32, tasks_expected,     none) \
+    C(VALUE, INT32, tasks,              none) \
+    C(VALUE, INT32, tasks_ended,        none) \
+    C(VALUE, INT32, tasks_failed,       none) \
+    C(VALUE, INT32, failed_rank,        none) \
+    C(VALUE, INT32, failed_exit_code,   none) \
+    C(VALUE, INT32, failed_signal,      none) \
+    C(VALUE, INT64, cpu_ns,             none) \
+    C(VALUE, TEXT,  fullest_node,       none) \
+    C(VALUE, INT64, fullest_node_bytes, none) \
+    C(VALUE, INT32, largest_rank,       none) \
+    C(VALUE, INT64, largest_rank_bytes, none) \
+    C(VALUE, INT64, read_bytes,         none) \
+    C(VALUE, INT64, written_bytes,      none) \
+    C(VALUE, INT32, stack_copy_bytes,   none) \
+    C(VALUE, INT64, collector_cpu_ns,   none) \
+    C(VALUE, INT64, lost_records,       none) \
+    C(VALUE, TEXT,  problem,            none)
 
 #define EVENT_SUMMARY_COLUMNS(C)            \
     C(KEY,     TEXT,  name,           none) \
     C(VALUE,   TEXT,  unit,           none) \
-    C(VALUE,   TEXT,  substitute,     none) \
+    C(VALUE,   INT32, substituted,    none) \
     C(VALUE,   INT64, samples,        none) \
     C(VALUE,   INT64, whole_samples,  none) \
     C(VALUE,   INT32, usual_break,    none) \
@@ -181,6 +249,22 @@
     C(VALUE,   REAL,  most,           none) \
     C(VALUE,   INT32, most_rank,      none)
 
+#define COUNT_SUMMARY_COLUMNS(C)      \
+    C(VALUE, TEXT,  name,       none) \
+    C(VALUE, INT32, is_metric,  none) \
+    C(VALUE, INT32, ranks,      none) \
+    C(VALUE, REAL,  total,      none) \
+    C(VALUE, REAL,  least,      none) \
+    C(VALUE, INT32, least_rank, none) \
+    C(VALUE, TEXT,  least_node, none) \
+    C(VALUE, REAL,  most,       none) \
+    C(VALUE, INT32, most_rank,  none) \
+    C(VALUE, TEXT,  most_node,  none) \
+    C(VALUE, REAL,  median,     none) \
+    C(VALUE, REAL,  mean,       none) \
+    C(VALUE, REAL,  deviation,  none) \
+    C(VALUE, REAL,  coverage,   none)
+
 /* T(table, one of its rows, path in the archive, columns, traits) */
 #define PROFILE_TABLES(T)                                                                                        \
     T(job,                job,              "/",                  JOB_COLUMNS,              ATTRIBUTES | BRIEF)  \
@@ -191,6 +275,9 @@
     T(locations,          location,         "/locations",         LOCATION_COLUMNS,         0)                   \
     T(stacks,             stack,            "/stacks",            STACK_COLUMNS,            0)                   \
     T(events,             event,            "/events",            EVENT_COLUMNS,            0)                   \
+    T(metrics,            metric,           "/metrics",           METRIC_COLUMNS,           0)                   \
+    T(node_kinds,         node_kind,        "/node_kinds",        NODE_KIND_COLUMNS,        0)                   \
+    T(topology,           part,             "/topology",          PART_COLUMNS,             0)                   \
     T(nodes,              node,             "/nodes",             NODE_COLUMNS,             0)                   \
     T(steps,              step,             "/steps",             STEP_COLUMNS,             0)                   \
     T(shards,             shard,            "/shards",            SHARD_COLUMNS,            0)                   \
@@ -199,8 +286,10 @@
     T(threads,            thread,           "/threads",           THREAD_COLUMNS,           0)                   \
     T(samples,            sample,           "/samples",           SAMPLE_COLUMNS,           RANKED | RANK_VIEWS) \
     T(counters,           counter,          "/counters",          COUNTER_COLUMNS,          RANKED | RANK_VIEWS) \
+    T(timeline,           bin,              "/timeline",          BIN_COLUMNS,              RANKED)              \
     T(job_summary,        job_summary,      "/summary/job",       JOB_SUMMARY_COLUMNS,      DERIVED | BRIEF)     \
     T(event_summaries,    event_summary,    "/summary/events",    EVENT_SUMMARY_COLUMNS,    DERIVED | BRIEF)     \
+    T(count_summaries,    count_summary,    "/summary/counts",    COUNT_SUMMARY_COLUMNS,    DERIVED | BRIEF)     \
     T(function_summaries, function_summary, "/summary/functions", FUNCTION_SUMMARY_COLUMNS, DERIVED | BRIEF)
 // clang-format on
 
@@ -262,6 +351,18 @@ const char *walk_end_name(int32_t end);
     };
 PROFILE_TABLES(DECLARE_ROW)
 
+/* The columns that tasks, processes and threads share. usage_of(row) is that part of such a row. */
+struct __attribute__((packed, aligned(4))) usage {
+    USAGE_COLUMNS(DECLARE_FIELD)
+};
+#define usage_of(row) ((struct usage *)((char *)(row) + offsetof(__typeof__(*(row)), user_ns)))
+
+/* Adds `times` the other to each column. */
+void usage_add(struct usage *usage, const struct usage *other, int64_t times);
+
+/* Raises each column to the other's, where that is larger; user and system time as a pair. */
+void usage_raise(struct usage *usage, const struct usage *other);
+
 #define DECLARE_ID(table, row, path, columns, traits) TABLE_##table,
 enum table_id {
     PROFILE_TABLES(DECLARE_ID) TABLE_COUNT,
@@ -291,7 +392,7 @@ struct column {
     enum table_id target;
 };
 
-#define MAX_COLUMNS 32
+#define MAX_COLUMNS 40
 
 struct table_schema {
     const char *path;

@@ -1,9 +1,12 @@
 #include "hdf5schema/summary.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "common/basics.h"
 #include "hdf5schema/breakdown.h"
+#include "hdf5schema/formula.h"
 
 static text_id describe_problem(struct profile *profile, const struct shard_row *shard)
 {
@@ -26,11 +29,36 @@ static void summarise_shards(struct profile *profile, struct job_summary_row *su
         step->nodes_final += shard->final != 0;
         summary->shards_final += shard->final != 0;
         summary->shards_partial += shard->final == 0;
+        if (shard->stack_copy_bytes)
+            summary->stack_copy_bytes = MIN(summary->stack_copy_bytes ? summary->stack_copy_bytes : INT32_MAX, shard->stack_copy_bytes);
         summary->lost_records += shard->lost_records;
         summary->collector_cpu_ns += shard->collector_cpu_ns;
         if (summary->problem == NO_TEXT && shard->problem != NO_TEXT)
             summary->problem = describe_problem(profile, shard);
     }
+}
+
+/* A node with several steps counts with the one that had most of it. */
+static void summarise_nodes(struct profile *profile, struct job_summary_row *summary)
+{
+    int32_t *bound = calloc((size_t)profile->nodes.count + 1, sizeof *bound);
+    if (!bound) {
+        profile->job_summary.failed = true;
+        return;
+    }
+    for_each_row (const struct shard_row, shard, &profile->shards) {
+        bound[shard->node] = MAX(bound[shard->node], shard->bound_cores);
+        if (shard->peak_memory_bytes > summary->fullest_node_bytes) {
+            summary->fullest_node_bytes = shard->peak_memory_bytes;
+            summary->fullest_node = node_at(profile, shard->node)->name;
+        }
+    }
+    for (row_id id = 0; id < profile->nodes.count; id++) {
+        row_id kind = node_at(profile, id)->kind;
+        summary->cores += kind == NO_ROW ? 0 : node_kind_at(profile, kind)->cores;
+        summary->bound_cores += bound[id];
+    }
+    free(bound);
 }
 
 static void summarise_steps(const struct profile *profile, struct job_summary_row *summary)
@@ -52,6 +80,12 @@ static void summarise_tasks(const struct profile *profile, struct job_summary_ro
         const struct task_row *task = task_at(profile, id);
         summary->ranks += id == 0 || task->rank != task_at(profile, id - 1)->rank;
         summary->cpu_ns += task->cpu_ns;
+        summary->read_bytes += task->read_bytes;
+        summary->written_bytes += task->written_bytes;
+        if (task->peak_rss_bytes > summary->largest_rank_bytes) {
+            summary->largest_rank_bytes = task->peak_rss_bytes;
+            summary->largest_rank = task->rank;
+        }
         summary->tasks_ended += task->exit_code >= 0 || task->signal > 0;
         if ((task->exit_code > 0 || task->signal > 0) && summary->tasks_failed++ == 0) {
             summary->failed_rank = task->rank;
@@ -73,6 +107,7 @@ static void summarise_job(struct profile *profile)
                                       .tasks = profile->tasks.count,
                                       .failed_rank = -1};
     summarise_shards(profile, &summary);
+    summarise_nodes(profile, &summary);
     summarise_steps(profile, &summary);
     summarise_tasks(profile, &summary);
     table_append(&profile->job_summary, &summary);
@@ -119,8 +154,9 @@ static void add_event(struct profile *profile, text_id name, const struct breakd
                                     .kernel = functions->kernel,
                                     .unsampled = functions->unsampled};
     for_each_row (const struct event_row, event, &profile->events)
-        if (event->name == name && event->measured != name)
-            row.substitute = event->measured;
+        if (event->sampled && event->name == name && event_names_equal(profile_text(profile, name), "cycles") &&
+            strcmp(profile_text(profile, event->unit), UNIT_CYCLES) != 0)
+            row.substituted = true;
     int64_t most = 0;
     for (int end = WALK_ENTRY + 1; end < WALK_END_COUNT; end++) {
         if (functions->walk_ends[end] > most) {
@@ -137,8 +173,8 @@ static void add_event(struct profile *profile, text_id name, const struct breakd
 static bool summarise_event(struct profile *profile, text_id name, struct error *error)
 {
     struct breakdown functions, lines = {0};
-    bool computed = breakdown_compute(&functions, profile, name, BY_MODULE | BY_FUNCTION, error) &&
-                    breakdown_compute(&lines, profile, name, BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE, error);
+    bool computed = breakdown_compute(&functions, profile, name, (struct grouping){.keys = BY_MODULE | BY_FUNCTION}, error) &&
+                    breakdown_compute(&lines, profile, name, (struct grouping){.keys = BY_CODE}, error);
     if (computed)
         add_event(profile, name, &functions, &lines.groups);
     table_clear(&functions.groups);
@@ -154,8 +190,8 @@ bool summary_compute(struct profile *profile, struct error *error)
     summarise_job(profile);
     for_each_row (const struct event_row, event, &profile->events) {
         text_id name = event->name;
-        if (table_find(&profile->event_summaries, &name) == NO_ROW && !summarise_event(profile, name, error))
+        if (event->sampled && table_find(&profile->event_summaries, &name) == NO_ROW && !summarise_event(profile, name, error))
             return false;
     }
-    return profile_is_whole(profile, error);
+    return summary_compute_counts(profile, error) && profile_is_whole(profile, error);
 }

@@ -12,3 +12,6 @@
 
 /* Fills the DERIVED tables, the job's state, and each step's times and final nodes. The profile is sorted. */
 bool summary_compute(struct profile *profile, struct error *error);
+
+/* The part of that in count_summary.c: each count and metric across the ranks. */
+bool summary_compute_counts(struct profile *profile, struct error *error);

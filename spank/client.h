@@ -3,7 +3,7 @@
 
 #include "runtime/options/options.h"
 
-/* Ends the command, before it asks for a job, if the archive could not be written. Inside a job it only warns. */
+/* Ends the command, before it asks for a job, if an event is unknown or the archive could not be written. */
 void client_check(const struct options *options);
 
 /* srun is about to launch a step. */

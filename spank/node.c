@@ -10,7 +10,7 @@
 #include "runtime/launch/collection.h"
 #include "runtime/task/task.h"
 #include "spank/environment.h"
-#include "spank/finish.h"
+#include "spank/helper.h"
 
 static struct {
     pid_t slurmstepd;
@@ -18,8 +18,8 @@ static struct {
     struct identity user;
     struct collection collection;
     bool is_batch;
-    int tasks_left;
-    struct rusage reaped; /* slurmstepd's children, as of the last task's exit */
+    int tasks_forked, tasks_left;
+    struct accounts reaped; /* slurmstepd's children, as of the last task's exit */
 } step;
 
 /* Under contain_spank, later callbacks run in short-lived clones. */
@@ -57,7 +57,13 @@ static void describe_step(spank_t spank, struct job *job)
     if (step.is_batch)
         environment_text(spank, "SLURM_JOB_NAME", job->command, sizeof job->command);
     job->node_cpus = cpus ? cpus : job->node_cpus;
+    job->task_cpus = (int32_t)MAX(item(spank, S_STEP_CPUS_PER_TASK), 1);
+    job->is_confined = true;
+    /* The script starts the job's steps and launchers, which need all its CPUs. */
+    job->bind = job->bind && !step.is_batch;
     job->launcher = step.slurmstepd;
+    char config_home[PATH_MAX], home[PATH_MAX];
+    job_user_metrics(job->user_metrics, environment_text(spank, "XDG_CONFIG_HOME", config_home, PATH_MAX), environment_text(spank, "HOME", home, PATH_MAX));
 
     /* Slurm carries the submitter's limit here, after a U if the user asked for that, and applies it just before exec.
      */
@@ -99,7 +105,6 @@ void node_start(spank_t spank, const struct options *options)
     if (!environment_describe_job(spank, options, &step.job, &error) || !find_user(spank, &step.user, &error) ||
         !collection_start(&step.collection, &step.job, &step.user, &error))
         tell_user("not profiled: ", &error);
-    getrusage(RUSAGE_CHILDREN, &step.reaped);
 }
 
 void node_attach_task(spank_t spank)
@@ -109,18 +114,13 @@ void node_attach_task(spank_t spank)
     if (step.collection.collector)
         task_attach(&step.collection.address,
                     (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
-                    environment_text(spank, "SLURMD_NODENAME", node, sizeof node));
+                    (int32_t)item(spank, S_TASK_ID), environment_text(spank, "SLURMD_NODENAME", node, sizeof node));
 }
 
-/* slurmstepd reaps one task before each callback, so the growth of its children's time is that task's. */
-static void measure_task(struct task_exit *exited)
+void node_note_fork(void)
 {
-    struct rusage now;
-    if (getpid() != step.slurmstepd || getrusage(RUSAGE_CHILDREN, &now) != 0)
-        return;
-    exited->user_ns = timeval_nanoseconds(now.ru_utime) - timeval_nanoseconds(step.reaped.ru_utime);
-    exited->system_ns = timeval_nanoseconds(now.ru_stime) - timeval_nanoseconds(step.reaped.ru_stime);
-    step.reaped = now;
+    if (step.collection.collector && getpid() == step.slurmstepd && step.tasks_forked++ == 0)
+        accounts_of_children(&step.reaped);
 }
 
 void node_task_exited(spank_t spank)
@@ -129,7 +129,9 @@ void node_task_exited(spank_t spank)
         return;
     struct task_exit exited = {.pid = (pid_t)item(spank, S_TASK_PID),
                                .status = (int32_t)item(spank, S_TASK_EXIT_STATUS)};
-    measure_task(&exited);
+    /* slurmstepd reaps one task before each callback, so what its children's accounts have gained is that task's. */
+    if (getpid() == step.slurmstepd)
+        exited.accounts = accounts_of_children(&step.reaped);
     collection_task_exited(&step.collection, &exited);
     if (--step.tasks_left > 0)
         return;
@@ -138,5 +140,5 @@ void node_task_exited(spank_t spank)
         tell_user("", &problem);
     /* No srun waits for a batch script. */
     if (step.is_batch)
-        finish_job(&step.job, &step.user);
+        helper_finish(&step.job, &step.user, false);
 }

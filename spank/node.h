@@ -8,6 +8,9 @@
 /* Before the tasks are forked, with the user's effective ID: starts the collector. */
 void node_start(spank_t spank, const struct options *options);
 
+/* As root, after each fork and before any task runs. */
+void node_note_fork(void);
+
 /* In a task, as the user, just before exec. */
 void node_attach_task(spank_t spank);
 

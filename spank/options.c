@@ -1,6 +1,7 @@
 #include "spank/options.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/text.h"
@@ -33,22 +34,36 @@ void plugin_options_register(spank_t spank)
         spank_option_register(spank, &(struct spank_option){.name = names[i],
                                                             .arginfo = (char *)spec->argument,
                                                             .usage = (char *)spec->help,
-                                                            .has_arg = i ? 1 : 2,
+                                                            .has_arg = !spec->argument ? 0 : i ? 1 : 2,
                                                             .val = i,
                                                             .cb = take_option});
     }
 }
 
+/* The value that sbatch or salloc left for the job's steps. PATH_MAX bytes. */
+static bool find_inherited(spank_t spank, int index, char *value)
+{
+    char variable[sizeof names + 64];
+    snprintf(variable, sizeof variable, "SLURM_SPANK__SLURM_SPANK_OPTION_psprofile_%s", names[index]);
+    for (char *dash = variable; (dash = strchr(dash, '-'));)
+        *dash = '_';
+    return spank ? spank_getenv(spank, variable, value, PATH_MAX) == ESPANK_SUCCESS : getenv(variable) != NULL;
+}
+
 void plugin_options_recover(spank_t spank)
 {
-    for (int i = 0; i < OPTION_COUNT; i++) {
-        char variable[sizeof names + 64], value[PATH_MAX];
-        snprintf(variable, sizeof variable, "SLURM_SPANK__SLURM_SPANK_OPTION_psprofile_%s", names[i]);
-        for (char *dash = variable; (dash = strchr(dash, '-'));)
-            *dash = '_';
-        if (!delivered[i] && spank_getenv(spank, variable, value, sizeof value) == ESPANK_SUCCESS)
+    char value[PATH_MAX];
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (!delivered[i] && find_inherited(spank, i, value))
             take_option(i, value, true);
-    }
+}
+
+bool plugin_options_are_inherited(void)
+{
+    for (int i = 0; i < OPTION_COUNT; i++)
+        if (find_inherited(NULL, i, NULL))
+            return true;
+    return false;
 }
 
 const struct options *plugin_options(void)

@@ -10,4 +10,7 @@ void plugin_options_register(spank_t spank);
 /* On a node: finds in the job's environment the options that Slurm did not deliver, as under --export=NONE. */
 void plugin_options_recover(spank_t spank);
 
+/* In a client: whether the job that it runs in was given any of the options. */
+bool plugin_options_are_inherited(void);
+
 const struct options *plugin_options(void);

@@ -43,6 +43,12 @@ int slurm_spank_user_init(spank_t spank, int argc, char **argv)
     return 0;
 }
 
+int slurm_spank_task_post_fork(spank_t spank, int argc, char **argv)
+{
+    node_note_fork();
+    return 0;
+}
+
 int slurm_spank_task_init(spank_t spank, int argc, char **argv)
 {
     node_attach_task(spank);

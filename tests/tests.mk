@@ -11,7 +11,7 @@ TOOL_OBJECTS := $(call objects,tests/tools/*.c)
 TEST_OBJECTS := $(UNIT_OBJECTS) $(TOOL_OBJECTS)
 TEST_PRODUCTS := test-bin
 TEST_PROGRAMS := $(addprefix test-bin/,splits frames frames-static libalpha.so libomega.so inlined tracer observer \
-    no-perf heat spin stepped compare-unwinders unit-tests)
+    resources loops no-perf heat spin stepped compare-unwinders unit-tests)
 
 .PHONY: test-programs check bench
 test-programs: $(TEST_PROGRAMS)
@@ -37,6 +37,13 @@ test-bin/observer: $(programs)/observer.c
 	$(COMPILE_PROGRAM)
 test-bin/stepped: $(programs)/stepped.c
 	$(COMPILE_PROGRAM) -Wl,-z,lazy
+test-bin/resources: $(programs)/resources.c
+	$(COMPILE_PROGRAM) -pthread
+test-bin/loops: $(programs)/loops.c
+	$(COMPILE_PROGRAM)
+# For aarch64 only: with signed return addresses.
+test-bin/frames-signed: $(programs)/frames.c | test-bin
+	$(COMPILE_PROGRAM) -fno-builtin -pthread -mbranch-protection=standard
 test-bin/no-perf: $(programs)/no_perf.c
 	$(COMPILE_PROGRAM)
 test-bin/spin: $(programs)/spin.c
@@ -45,8 +52,9 @@ test-bin/heat: $(programs)/heat.c
 	$(MPICC) $(PROGRAM_FLAGS) -o $@ $< -lm
 test-bin/compare-unwinders: $(TOOL_OBJECTS) core.a
 	$(LINK) $(LIBS)
-test-bin/unit-tests: $(UNIT_OBJECTS) $(filter-out cli/main.o,$(CLI)) core.a
+test-bin/unit-tests: $(UNIT_OBJECTS) core.a | metrics.conf
 	$(LINK) -lcmocka $(LIBS)
+	cp metrics.conf test-bin/
 
 check: all test-programs
 	$(srcdir)/tests/run

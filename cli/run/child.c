@@ -9,6 +9,7 @@
 
 #include "cli/run/witness.h"
 #include "common/basics.h"
+#include "common/text.h"
 #include "runtime/task/task.h"
 
 /* All but those of job control: when the terminal stops the command, the shell must see us stop too. */
@@ -31,13 +32,24 @@ void child_prepare(struct child *child)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->child_action);
 }
 
+/* Our place among the ranks that a launcher has started on this node. */
+static int32_t local_index(void)
+{
+    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"};
+    int64_t index = 0;
+    for (size_t i = 0; i < LENGTH(variables); i++)
+        if (getenv(variables[i]) && text_to_number(getenv(variables[i]), 0, CPU_MASK_BITS, &index))
+            break;
+    return (int32_t)index;
+}
+
 static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection,
                              int report)
 {
     char node[256] = "";
     gethostname(node, sizeof node - 1);
     if (collection->collector)
-        task_attach(&collection->address, 0, node);
+        task_attach(&collection->address, 0, local_index(), node);
     sigaction(SIGCHLD, &child->child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execvp(command[0], command);
@@ -66,9 +78,10 @@ struct task_exit child_wait(const struct child *child)
 {
     sigset_t relayed = relayed_signals();
     struct witness witness = witness_start();
-    struct rusage usage = {0};
+    struct accounts before = {0};
+    accounts_of_children(&before);
     int status = 0;
-    while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
+    while (waitpid(child->pid, &status, WNOHANG) == 0) {
         siginfo_t info;
         if (sigwaitinfo(&relayed, &info) <= 0 || (info.si_signo == SIGCHLD && info.si_code > SI_USER))
             continue;
@@ -76,6 +89,7 @@ struct task_exit child_wait(const struct child *child)
         if (!witness_also_got(&witness, info.si_signo) && info.si_pid != child->pid)
             kill(child->pid, info.si_signo);
     }
+    struct task_exit exited = {.pid = child->pid, .status = status, .accounts = accounts_of_children(&before)};
     witness_end(&witness);
     /* Drops what came with the command's end. From here on, Ctrl-C may end a wait for a stuck disk. */
     while (sigtimedwait(&relayed, NULL, &(struct timespec){0}) > 0) {
@@ -84,10 +98,7 @@ struct task_exit child_wait(const struct child *child)
     sigemptyset(&interrupt);
     sigaddset(&interrupt, SIGINT);
     sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
-    return (struct task_exit){.pid = child->pid,
-                              .status = status,
-                              .user_ns = timeval_nanoseconds(usage.ru_utime),
-                              .system_ns = timeval_nanoseconds(usage.ru_stime)};
+    return exited;
 }
 
 _Noreturn void child_exit_alike(int status)

@@ -1,171 +1,348 @@
 #include "cli/views/columns.h"
 
-#include <inttypes.h>
+#include <stddef.h>
 #include <string.h>
 
-#include "cli/views/words.h"
 #include "common/basics.h"
+
+#define COUNTS_ON_A_SHEET 5
 
 struct cell {
     struct sheet *sheet;
-    const struct column_context *context;
-    const struct group *group;
+    struct figures *figures;
+    const struct profile *profile;
+    enum audience audience;
+    const struct view_column *column;
+    int index; /* which event or count, for a column that each has */
+    const struct group_key *key;
 };
 
-static bool for_people(const struct cell *cell)
-{
-    return cell->context->audience == PEOPLE;
-}
+enum sheet_number {
+    ON_EVERY_SHEET = -1,
+    SAMPLES,
+    TIMES,
+    ACTIVITY,
+    COUNTS, /* and on */
+};
+
+/* What else a column needs, beside its keys. */
+enum condition {
+    ALWAYS,
+    EACH_EVENT,
+    ACROSS_RANKS, /* it compares ranks, so it is left out where each row is one rank's */
+    USAGE,
+    THREAD_USAGE, /* it stays true of a thread in each of that thread's rows */
+    MEMORY,
+    EACH_COUNT,
+};
+
+struct view_column {
+    const char *headings[2]; /* by audience; %s is the event's or the count's name */
+    enum sheet_number sheet;
+    unsigned keys; /* that the view must have */
+    enum condition condition;
+    enum figure_kind kind;
+    void (*fill)(const struct cell *cell);
+    size_t offset; /* in struct usage */
+};
 
 static void add_text(const struct cell *cell, text_id text)
 {
-    sheet_add(cell->sheet, "%s", profile_text(cell->context->profile, text));
+    sheet_add(cell->sheet, "%s", profile_text(cell->profile, text));
 }
 
-static void add_path(const struct cell *cell, text_id text)
+static void add_path(const struct cell *cell, text_id text, bool is_short)
 {
-    const char *path = profile_text(cell->context->profile, text);
-    sheet_add(cell->sheet, "%s", for_people(cell) ? basename(path) : path);
+    const char *path = profile_text(cell->profile, text);
+    sheet_add(cell->sheet, "%s", is_short && cell->audience == PEOPLE ? basename(path) : path);
 }
 
-static void add_amount(const struct cell *cell, double amount)
+static void add_figure(const struct cell *cell, enum figure_kind kind, double value)
 {
-    bool is_time = cell->context->breakdown->is_time;
-    if (for_people(cell))
-        sheet_add(cell->sheet, "%s", words_amount(amount, is_time).text);
+    sheet_add(cell->sheet, "%s", words_figure(value, kind, cell->audience).text);
+}
+
+/* Empty for a number that is not known. */
+static void add_id(const struct cell *cell, bool is_known, int32_t id)
+{
+    if (is_known)
+        sheet_add(cell->sheet, "%d", id);
     else
-        sheet_add(cell->sheet, "%.*f", is_time ? 6 : 0, amount);
+        add_text(cell, NO_TEXT);
+}
+
+static void node_cell(const struct cell *cell)
+{
+    add_text(cell, node_at(cell->profile, cell->key->node)->name);
 }
 
 static void rank_cell(const struct cell *cell)
 {
-    sheet_add(cell->sheet, "%d", cell->group->key.rank);
+    add_id(cell, true, cell->key->rank);
+}
+
+static void pid_cell(const struct cell *cell)
+{
+    row_id id = cell->key->process;
+    add_id(cell, id != NO_ROW, id == NO_ROW ? 0 : process_at(cell->profile, id)->pid);
+}
+
+static void tid_cell(const struct cell *cell)
+{
+    row_id id = cell->key->thread;
+    add_id(cell, id != NO_ROW, id == NO_ROW ? 0 : thread_at(cell->profile, id)->tid);
+}
+
+static void name_cell(const struct cell *cell)
+{
+    if (cell->key->process == NO_ROW)
+        sheet_add(cell->sheet, UNSAMPLED_NAME);
+    else if (cell->figures->grouping.keys & BY_THREAD)
+        add_text(cell, thread_at(cell->profile, cell->key->thread)->name);
+    else
+        add_text(cell, process_at(cell->profile, cell->key->process)->program);
+}
+
+static void cpu_cell(const struct cell *cell)
+{
+    add_id(cell, cell->key->cpu >= 0, cell->key->cpu);
+}
+
+static struct group group_of(const struct cell *cell)
+{
+    const struct group *group = figures_find(&cell->figures->events[cell->index].groups, cell->key);
+    return group ? *group : (struct group){0};
+}
+
+static void add_amount(const struct cell *cell, double amount)
+{
+    add_figure(cell, cell->figures->events[cell->index].is_time ? FIGURE_SECONDS : FIGURE_COUNT, amount);
 }
 
 static void percent_cell(const struct cell *cell)
 {
-    double total = cell->context->breakdown->total;
-    if (for_people(cell))
-        sheet_add(cell->sheet, "%s", words_percent(cell->group->amount, total).text);
-    else
-        sheet_add(cell->sheet, "%.3f", total > 0 ? 100 * cell->group->amount / total : 0);
+    double total = cell->figures->events[cell->index].total;
+    add_figure(cell, FIGURE_SHARE, total > 0 ? group_of(cell).amount / total : 0);
 }
 
 static void amount_cell(const struct cell *cell)
 {
-    add_amount(cell, cell->group->amount);
+    add_amount(cell, group_of(cell).amount);
 }
 
 static void samples_cell(const struct cell *cell)
 {
-    if (for_people(cell))
-        sheet_add(cell->sheet, "%s", words_number((double)cell->group->samples).text);
-    else
-        sheet_add(cell->sheet, "%" PRId64, cell->group->samples);
+    add_figure(cell, FIGURE_COUNT, (double)group_of(cell).samples);
 }
 
 static void mean_cell(const struct cell *cell)
 {
-    add_amount(cell, cell->group->amount / cell->context->breakdown->ranks);
+    add_amount(cell, group_of(cell).amount / MAX(cell->figures->events[0].ranks, 1));
 }
 
 static void most_cell(const struct cell *cell)
 {
-    add_amount(cell, cell->group->most);
+    add_amount(cell, group_of(cell).most);
 }
 
 static void most_rank_cell(const struct cell *cell)
 {
-    sheet_add(cell->sheet, "%d", cell->group->most_rank);
+    add_id(cell, group_of(cell).most > 0, group_of(cell).most_rank);
 }
 
 static void function_cell(const struct cell *cell)
 {
-    add_text(cell, cell->group->key.function);
+    add_text(cell, cell->key->function);
 }
 
 static void inlined_cell(const struct cell *cell)
 {
-    add_text(cell, cell->group->key.inlined);
+    add_text(cell, cell->key->inlined);
 }
 
 static void file_cell(const struct cell *cell)
 {
-    if (cell->group->key.file == NO_TEXT && for_people(cell) && cell->group->samples)
+    if (cell->key->file == NO_TEXT && cell->audience == PEOPLE && *profile_text(cell->profile, cell->key->module) != '[')
         sheet_add(cell->sheet, "(no debug information)");
-    else if (cell->context->keys & BY_LINE)
-        add_path(cell, cell->group->key.file);
     else
-        add_text(cell, cell->group->key.file);
+        add_path(cell, cell->key->file, cell->figures->grouping.keys & BY_LINE);
 }
 
 static void line_cell(const struct cell *cell)
 {
-    if (cell->group->key.file == NO_TEXT)
-        add_text(cell, NO_TEXT);
-    else
-        sheet_add(cell->sheet, "%d", cell->group->key.line);
+    add_id(cell, cell->key->file != NO_TEXT, cell->key->line);
 }
 
 static void module_cell(const struct cell *cell)
 {
-    if (cell->context->keys & (BY_FUNCTION | BY_FILE))
-        add_path(cell, cell->group->key.module);
+    add_path(cell, cell->key->module, cell->figures->grouping.keys & (BY_FUNCTION | BY_FILE));
+}
+
+static void usage_cell(const struct cell *cell)
+{
+    const struct used *used = figures_used(cell->figures, *cell->key);
+    int64_t value = 0;
+    if (!used)
+        return add_text(cell, NO_TEXT);
+    memcpy(&value, (const char *)used + cell->column->offset, sizeof value);
+    add_figure(cell, cell->column->kind, (double)value / (cell->column->kind == FIGURE_SECONDS ? SECOND : 1));
+}
+
+static void binding_cell(const struct cell *cell)
+{
+    const struct used *used = figures_used(cell->figures, *cell->key);
+    add_text(cell, used ? used->binding : NO_TEXT);
+}
+
+static struct counted *counted_of(const struct cell *cell)
+{
+    return table_row(&cell->figures->counted, cell->index);
+}
+
+static void count_cell(const struct cell *cell)
+{
+    const struct count *count = figures_find(&counted_of(cell)->counts, cell->key);
+    if (count)
+        add_figure(cell, counted_of(cell)->quantity.formula == NO_TEXT ? FIGURE_COUNT : FIGURE_RATIO, count->value);
     else
-        add_text(cell, cell->group->key.module);
+        add_text(cell, NO_TEXT);
 }
 
-/* In place of a key: the column compares ranks, so it is left out where each row is one rank's. */
-#define ACROSS_RANKS (1U << 31)
+#define USED(field) usage_cell, offsetof(struct used, field)
 
-static const struct view_column {
-    const char *headings[2]; /* by audience; %s is the amount's name */
-    unsigned key;            /* that the view must have, or 0 */
-    bool is_number;
-    void (*fill)(const struct cell *cell);
-} view_columns[] = {
-    {{"Rank", "rank"}, BY_RANK, true, rank_cell},
-    {{"Share", "percent"}, 0, true, percent_cell},
-    {{"%s", "%s"}, 0, true, amount_cell},
-    {{"Samples", "samples"}, 0, true, samples_cell},
-    {{"Mean per rank", "rank_mean_%s"}, ACROSS_RANKS, true, mean_cell},
-    {{"Most", "rank_most_%s"}, ACROSS_RANKS, true, most_cell},
-    {{"On rank", "most_on_rank"}, ACROSS_RANKS, true, most_rank_cell},
-    {{"Function", "function"}, BY_FUNCTION, false, function_cell},
-    {{"File", "file"}, BY_FILE, false, file_cell},
-    {{"Line", "line"}, BY_LINE, true, line_cell},
-    {{"Module", "module"}, BY_MODULE, false, module_cell},
-    {{"Inlined function", "inlined"}, BY_LINE, false, inlined_cell},
+// clang-format off
+static const struct view_column view_columns[] = {
+    {{"Node", "node"},                       ON_EVERY_SHEET, BY_NODE,     ALWAYS,       FIGURE_TEXT,    node_cell, 0},
+    {{"Rank", "rank"},                       ON_EVERY_SHEET, BY_RANK,     ALWAYS,       FIGURE_COUNT,   rank_cell, 0},
+    {{"Process", "pid"},                     ON_EVERY_SHEET, BY_PROCESS,  ALWAYS,       FIGURE_COUNT,   pid_cell, 0},
+    {{"Thread", "thread"},                   ON_EVERY_SHEET, BY_THREAD,   ALWAYS,       FIGURE_COUNT,   tid_cell, 0},
+    {{"Name", "name"},                       ON_EVERY_SHEET, BY_PROCESS,  ALWAYS,       FIGURE_TEXT,    name_cell, 0},
+    {{"CPU", "cpu"},                         ON_EVERY_SHEET, BY_CORE,     ALWAYS,       FIGURE_COUNT,   cpu_cell, 0},
+    {{"Share", "percent"},                   SAMPLES,        0,           EACH_EVENT,   FIGURE_SHARE,   percent_cell, 0},
+    {{"%s", "%s"},                           SAMPLES,        0,           EACH_EVENT,   FIGURE_COUNT,   amount_cell, 0},
+    {{"Samples", "samples"},                 SAMPLES,        0,           ALWAYS,       FIGURE_COUNT,   samples_cell, 0},
+    {{"Mean per rank", "rank_mean_%s"},      SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   mean_cell, 0},
+    {{"Most", "rank_most_%s"},               SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   most_cell, 0},
+    {{"On rank", "most_on_rank"},            SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   most_rank_cell, 0},
+    {{"Function", "function"},               SAMPLES,        BY_FUNCTION, ALWAYS,       FIGURE_TEXT,    function_cell, 0},
+    {{"File", "file"},                       SAMPLES,        BY_FILE,     ALWAYS,       FIGURE_TEXT,    file_cell, 0},
+    {{"Line", "line"},                       SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_COUNT,   line_cell, 0},
+    {{"Module", "module"},                   SAMPLES,        BY_MODULE,   ALWAYS,       FIGURE_TEXT,    module_cell, 0},
+    {{"Inlined function", "inlined"},        SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_TEXT,    inlined_cell, 0},
+    {{"Peak memory", "peak_rss_bytes"},      SAMPLES,        0,           MEMORY,       FIGURE_BYTES,   USED(peak_bytes)},
+    {{"Migrations", "migrations"},           SAMPLES,        0,           THREAD_USAGE, FIGURE_COUNT,   USED(usage.migrations)},
+    {{"Bound to", "binding"},                SAMPLES,        BY_RANK,     THREAD_USAGE, FIGURE_TEXT,    binding_cell, 0},
+    {{"User", "user_seconds"},               TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.user_ns)},
+    {{"System", "system_seconds"},           TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.system_ns)},
+    {{"Queueing", "queue_seconds"},          TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.queue_ns)},
+    {{"Blocked", "blocked_seconds"},         TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.blocked_ns)},
+    {{"Waits", "voluntary_switches"},        TIMES,          0,           USAGE,        FIGURE_COUNT,   USED(usage.voluntary_switches)},
+    {{"Preempted", "involuntary_switches"},  TIMES,          0,           USAGE,        FIGURE_COUNT,   USED(usage.involuntary_switches)},
+    {{"Minor faults", "minor_faults"},       ACTIVITY,       0,           USAGE,        FIGURE_COUNT,   USED(usage.minor_faults)},
+    {{"Major faults", "major_faults"},       ACTIVITY,       0,           USAGE,        FIGURE_COUNT,   USED(usage.major_faults)},
+    {{"Read", "read_bytes"},                 ACTIVITY,       0,           USAGE,        FIGURE_BYTES,   USED(usage.read_bytes)},
+    {{"Written", "written_bytes"},           ACTIVITY,       0,           USAGE,        FIGURE_BYTES,   USED(usage.written_bytes)},
+    {{"%s", "%s"},                           COUNTS,         0,           EACH_COUNT,   FIGURE_COUNT,   count_cell, 0},
 };
-_Static_assert(LENGTH(view_columns) <= SHEET_MAX_COLUMNS, "raise SHEET_MAX_COLUMNS");
+// clang-format on
 
-static bool is_shown(const struct view_column *column, const struct column_context *context)
+/* How many times the column appears. A program gets the same columns whatever the job's size. */
+static int appearances(const struct view_column *column, const struct figures *figures, enum audience audience)
 {
-    /* A program gets the same columns whatever the job. */
-    if (column->key == ACROSS_RANKS)
-        return !(context->keys & BY_RANK) && (context->audience == PROGRAMS || context->breakdown->ranks > 1);
-    return (context->keys & column->key) == column->key;
+    unsigned keys = figures->grouping.keys;
+    if ((keys & column->keys) != column->keys)
+        return 0;
+    switch (column->condition) {
+    case EACH_EVENT:
+        return figures->event_count;
+    case ACROSS_RANKS:
+        return keys & BY_CODE && !(keys & BY_RANK) && (audience == PROGRAMS || figures->events[0].ranks > 1);
+    case USAGE:
+        return figures_have_usage(figures);
+    case THREAD_USAGE:
+        return keys & BY_THREAD ? !(keys & BY_CODE) : figures_have_usage(figures) && !(column->keys && keys & BY_PROCESS);
+    case MEMORY:
+        return figures_have_usage(figures) && !(keys & BY_THREAD);
+    case EACH_COUNT:
+        return figures->counted.count;
+    default:
+        return 1;
+    }
 }
 
-static void add_heading(struct sheet *sheet, const struct view_column *column, const struct column_context *context)
+static bool is_also_counted(const struct figures *figures, text_id event)
 {
-    const char *pattern = column->headings[context->audience], *mark = strstr(pattern, "%s");
-    const char *amount = !context->breakdown->is_time  ? context->event
-                         : context->audience == PEOPLE ? "CPU time"
-                                                       : "cpu_seconds";
-    char heading[128];
-    snprintf(heading, sizeof heading, "%.*s%s", mark ? (int)(mark - pattern) : (int)strlen(pattern), pattern,
-             mark ? amount : "");
-    sheet_add_column(sheet, heading, column->is_number);
+    for_each_row (const struct counted, counted, &figures->counted)
+        if (counted->quantity.name == event)
+            return true;
+    return false;
 }
 
-void columns_fill(struct sheet *sheet, const struct column_context *context)
+static void add_heading(const struct cell *cell)
 {
-    for (size_t i = 0; i < LENGTH(view_columns); i++)
-        if (is_shown(&view_columns[i], context))
-            add_heading(sheet, &view_columns[i], context);
-    for_each_row (const struct group, group, &context->breakdown->groups)
-        for (size_t i = 0; i < LENGTH(view_columns); i++)
-            if (is_shown(&view_columns[i], context))
-                view_columns[i].fill(&(struct cell){sheet, context, group});
+    const struct view_column *column = cell->column;
+    const char *pattern = column->headings[cell->audience], *mark = strstr(pattern, "%s");
+    char name[EVENT_NAME_SIZE + 32] = "", heading[sizeof name + 32];
+    if (column->condition == EACH_COUNT) {
+        snprintf(name, sizeof name, "%s", profile_text(cell->profile, counted_of(cell)->quantity.name));
+    } else if (mark || cell->index) {
+        const struct breakdown *event = &cell->figures->events[cell->index];
+        const char *own = profile_text(cell->profile, event->event), *time = cell->audience == PEOPLE ? "CPU time" : "cpu_seconds";
+        if (event->is_time && mark)
+            snprintf(name, sizeof name, "%s%s%s", cell->index ? own : "", cell->index ? "_" : "", time);
+        else
+            snprintf(name, sizeof name, "%s%s", mark && is_also_counted(cell->figures, event->event) ? "sampled_" : "", own);
+    }
+    if (mark)
+        snprintf(heading, sizeof heading, "%.*s%s", (int)(mark - pattern), pattern, name);
+    else
+        snprintf(heading, sizeof heading, "%s%s%s", cell->audience == PROGRAMS ? name : "", *name && cell->audience == PROGRAMS ? "_" : "", pattern);
+    sheet_add_column(cell->sheet, heading, column->kind != FIGURE_TEXT);
+}
+
+static bool is_on_sheet(const struct cell *cell, int sheet_number)
+{
+    int own = cell->column->sheet + (cell->column->condition == EACH_COUNT ? cell->index / COUNTS_ON_A_SHEET : 0);
+    return cell->audience == PROGRAMS || own == ON_EVERY_SHEET || own == sheet_number;
+}
+
+/* Columns that each event has stay side by side for that event. */
+static void visit_columns(struct cell cell, int sheet_number, void (*visit)(const struct cell *cell))
+{
+    for (size_t first = 0, end; first < LENGTH(view_columns); first = end) {
+        for (end = first + 1; view_columns[end - 1].condition == EACH_EVENT && view_columns[end].condition == EACH_EVENT;)
+            end++;
+        int count = appearances(&view_columns[first], cell.figures, cell.audience);
+        for (cell.index = 0; cell.index < count; cell.index++)
+            for (cell.column = view_columns + first; cell.column < view_columns + end; cell.column++)
+                if (is_on_sheet(&cell, sheet_number))
+                    visit(&cell);
+    }
+}
+
+static void fill_cell(const struct cell *cell)
+{
+    cell->column->fill(cell);
+}
+
+/* Rows with counts always have usage too, unless they are cores. */
+static int sheet_at(const struct figures *figures, int place)
+{
+    return place > SAMPLES && !figures_have_usage(figures) ? place + COUNTS - 1 : place;
+}
+
+int columns_sheet_count(struct figures *figures, enum audience audience)
+{
+    int of_counts = (figures->counted.count + COUNTS_ON_A_SHEET - 1) / COUNTS_ON_A_SHEET;
+    return audience == PROGRAMS ? 1 : (figures_have_usage(figures) ? COUNTS : 1) + of_counts;
+}
+
+void columns_fill(struct sheet *sheet, struct figures *figures, enum audience audience, int sheet_number)
+{
+    struct cell cell = {.sheet = sheet, .figures = figures, .profile = figures->profile, .audience = audience};
+    visit_columns(cell, sheet_at(figures, sheet_number), add_heading);
+    for_each_row (const struct group, row, &figures->events[0].groups) {
+        cell.key = &row->key;
+        visit_columns(cell, sheet_at(figures, sheet_number), fill_cell);
+    }
 }

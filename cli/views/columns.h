@@ -1,21 +1,12 @@
-/* The columns that a view can have, in one table, and which of them a breakdown gets. */
+/* The columns that a view can have, in one table, and which of them a view gets. */
 #pragma once
 
+#include "cli/views/figures.h"
 #include "cli/views/sheet.h"
-#include "hdf5schema/breakdown.h"
+#include "cli/views/words.h"
 
-enum audience {
-    PEOPLE,   /* rounded figures with units, and short paths */
-    PROGRAMS, /* plain numbers, with the unit in the heading, and whole paths */
-};
+/* For programs: all columns in one sheet. For people: several sheets that each fit a screen, and repeat the keys. */
+int columns_sheet_count(struct figures *figures, enum audience audience);
 
-struct column_context {
-    const struct profile *profile;
-    struct breakdown *breakdown;
-    const char *event;
-    unsigned keys;
-    enum audience audience;
-};
-
-/* Gives an empty sheet its columns, and a row for each group. */
-void columns_fill(struct sheet *sheet, const struct column_context *context);
+/* Gives an empty sheet its columns, and a row for each of the figures' rows. */
+void columns_fill(struct sheet *sheet, struct figures *figures, enum audience audience, int sheet_number);

@@ -3,14 +3,15 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/views/sheet.h"
-#include "cli/views/words.h"
+#include "cli/views/count_table.h"
 #include "common/basics.h"
 #include "common/text.h"
 
 #define USUAL_TOP 10
 #define BAR_WIDTH 40
 #define COMMAND_WIDTH 72
+#define OTHER_EVENT_TOP 3
+#define ROOMY_STACK_BYTES 30000
 
 static bool is_time(const struct profile *profile, const struct event_summary_row *event)
 {
@@ -57,10 +58,17 @@ static void print_header(FILE *to, const struct profile *profile)
     fprintf(to, "%s %" PRId64 "  %s%s\n", is_slurm_job(profile) ? "Job" : "Run", job_at(profile, 0)->job, command,
             strlen(whole) >= sizeof command ? "..." : "");
     fprintf(to, "%s on %s", words_count(job->ranks, "rank").text, words_count(job->nodes, "node").text);
+    if (job->cores)
+        fprintf(to, ", bound to %s of %s", words_number(job->bound_cores).text, words_count(job->cores, "core").text);
     if (job->steps > 1)
-        fprintf(to, " in %s", words_count(job->steps, "step").text);
-    fprintf(to, ": %s %s, with %s of CPU time.\n\n", ending(job).text, duration(job->elapsed_ns).text,
+        fprintf(to, ", in %s", words_count(job->steps, "step").text);
+    fprintf(to, ": %s %s, with %s of CPU time.\n", ending(job).text, duration(job->elapsed_ns).text,
             duration(job->cpu_ns).text);
+    if (job->largest_rank_bytes)
+        fprintf(to, "Memory: %s on %s, %s in rank %d's largest process. ", words_bytes((double)job->fullest_node_bytes).text,
+                text_printable(command, sizeof command, profile_text(profile, job->fullest_node)),
+                words_bytes((double)job->largest_rank_bytes).text, job->largest_rank);
+    fprintf(to, "Read %s, wrote %s.\n\n", words_bytes((double)job->read_bytes).text, words_bytes((double)job->written_bytes).text);
 }
 
 static bool print_split(FILE *to, const struct profile *profile, const struct event_summary_row *event,
@@ -116,7 +124,7 @@ static bool print_functions(FILE *to, const struct profile *profile, const struc
     bool has_ranks = job_summary_at(profile, 0)->ranks > 1;
     struct sheet sheet;
     sheet_init(&sheet);
-    sheet_add_column(&sheet, "Share", true);
+    sheet_add_column(&sheet, is_time(profile, event) ? "Share" : profile_text(profile, event->name), true);
     sheet_add_column(&sheet, has_ranks ? "Mean per rank" : "Total", true);
     if (has_ranks) {
         sheet_add_column(&sheet, "Most", true);
@@ -168,20 +176,35 @@ void overview_print_trust(FILE *to, const struct profile *profile, const struct 
     if (event)
         print_sample_trust(to, job, event);
     fprintf(to, ". Collector: %s of CPU.\n", duration(job->collector_cpu_ns).text);
-    if (event && event->substitute != NO_TEXT)
+    if (event && event->substituted)
         fprintf(to, "CPU time was sampled in place of %s, on nodes with no hardware counter for them.\n",
                 text_printable(name, sizeof name, profile_text(profile, event->name)));
+    if (event && (double)event->whole_samples < 0.99 * (double)event->samples && event->usual_break == WALK_STACK_CUT &&
+        job->stack_copy_bytes < ROOMY_STACK_BYTES)
+        fprintf(to, "Only %s of each stack was copied. A higher `ulimit -l` allows more.\n", words_bytes(job->stack_copy_bytes).text);
     if (job->problem != NO_TEXT)
         fprintf(to, "Problem on %s.\n", text_printable(text, sizeof text, profile_text(profile, job->problem)));
 }
 
-static void print_other_events(FILE *to, const struct profile *profile, const struct event_summary_row *shown)
+static bool print_other_events(FILE *to, const struct profile *profile, const struct event_summary_row *shown, struct error *error)
 {
-    char name[64];
     for_each_row (const struct event_summary_row, event, &profile->event_summaries)
-        if (event != shown)
-            fprintf(to, "Also sampled: --event %s\n",
-                    text_printable(name, sizeof name, profile_text(profile, event->name)));
+        if (event != shown && event->samples && !print_functions(to, profile, event, OTHER_EVENT_TOP, error))
+            return false;
+    return true;
+}
+
+static bool print_counts(FILE *to, const struct profile *profile, struct error *error)
+{
+    if (!profile->count_summaries.count)
+        return true;
+    struct sheet sheet;
+    sheet_init(&sheet);
+    count_table_fill(&sheet, profile, PEOPLE, true);
+    bool printed = sheet_print_text(to, &sheet, error);
+    sheet_clear(&sheet);
+    fputc('\n', to);
+    return printed;
 }
 
 bool overview_print(FILE *to, const struct profile *profile, const struct event_summary_row *event, int64_t top,
@@ -196,8 +219,9 @@ bool overview_print(FILE *to, const struct profile *profile, const struct event_
     else if (!print_split(to, profile, event, error) ||
              !print_functions(to, profile, event, top < 0 ? USUAL_TOP : top, error))
         return false;
+    if (!print_other_events(to, profile, event, error) || !print_counts(to, profile, error))
+        return false;
     overview_print_trust(to, profile, event);
-    print_other_events(to, profile, event);
     return true;
 }
 

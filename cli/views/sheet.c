@@ -10,22 +10,28 @@
 /* A longer cell pushes the rest of its own row along, rather than every row. */
 #define MAX_WIDTH 56
 
+struct sheet_column {
+    bool is_number;
+    int width;
+};
+
 void sheet_init(struct sheet *sheet)
 {
-    *sheet = (struct sheet){0};
+    table_init(&sheet->columns, sizeof(struct sheet_column), 0);
     table_init(&sheet->cells, sizeof(text_id), 0);
     text_pool_init(&sheet->texts);
 }
 
 void sheet_clear(struct sheet *sheet)
 {
+    table_clear(&sheet->columns);
     table_clear(&sheet->cells);
     text_pool_clear(&sheet->texts);
 }
 
 void sheet_add_column(struct sheet *sheet, const char *heading, bool is_number)
 {
-    sheet->is_number[sheet->columns++] = is_number;
+    table_append(&sheet->columns, &(struct sheet_column){.is_number = is_number});
     sheet_add(sheet, "%s", heading);
 }
 
@@ -46,7 +52,7 @@ static const char *cell(const struct sheet *sheet, row_id index)
 
 static bool is_whole(const struct sheet *sheet, struct error *error)
 {
-    return !(sheet->cells.failed || sheet->texts.entries.failed) || fail_memory(error);
+    return !(sheet->columns.failed || sheet->cells.failed || sheet->texts.entries.failed) || fail_memory(error);
 }
 
 static int characters(const char *text)
@@ -57,28 +63,38 @@ static int characters(const char *text)
     return count;
 }
 
-bool sheet_print_text(FILE *to, const struct sheet *sheet, struct error *error)
+static struct sheet_column *column_of(const struct sheet *sheet, row_id index)
 {
-    int widths[SHEET_MAX_COLUMNS] = {0};
-    for (row_id i = 0; i < sheet->cells.count; i++) {
-        int width = characters(cell(sheet, i));
-        if (width <= MAX_WIDTH && width > widths[i % sheet->columns])
-            widths[i % sheet->columns] = width;
-    }
+    return table_row(&sheet->columns, index % sheet->columns.count);
+}
+
+static bool ends_row(const struct sheet *sheet, row_id index)
+{
+    return (index + 1) % sheet->columns.count == 0;
+}
+
+bool sheet_print_text(FILE *to, struct sheet *sheet, struct error *error)
+{
+    if (!is_whole(sheet, error))
+        return false;
+    for (row_id i = 0; i < sheet->cells.count; i++)
+        if (characters(cell(sheet, i)) <= MAX_WIDTH)
+            column_of(sheet, i)->width = MAX(column_of(sheet, i)->width, characters(cell(sheet, i)));
     /* Spaces are owed until something follows them, so that no line ends in any. */
     for (row_id i = 0, owed = 0; i < sheet->cells.count; i++) {
-        int column = i % sheet->columns, padding = MAX(widths[column] - characters(cell(sheet, i)), 0);
+        const struct sheet_column *column = column_of(sheet, i);
+        int padding = MAX(column->width - characters(cell(sheet, i)), 0);
         char printable[CELL_SIZE];
-        owed = (column ? owed : 0) + 2 + (sheet->is_number[column] ? padding : 0);
+        owed += 2 + (column->is_number ? padding : 0);
         if (*cell(sheet, i)) {
             fprintf(to, "%*s%s", owed, "", text_printable(printable, sizeof printable, cell(sheet, i)));
             owed = 0;
         }
-        owed += sheet->is_number[column] ? 0 : padding;
-        if (column == sheet->columns - 1)
+        owed = ends_row(sheet, i) ? 0 : owed + (column->is_number ? 0 : padding);
+        if (ends_row(sheet, i))
             fputc('\n', to);
     }
-    return is_whole(sheet, error);
+    return true;
 }
 
 /* RFC 4180. Control characters go, since CSV is often printed; an apostrophe keeps a spreadsheet from seeing a formula.
@@ -102,15 +118,16 @@ static void print_field(FILE *to, const char *text)
     fputc('"', to);
 }
 
-bool sheet_print_csv(FILE *to, const struct sheet *sheet, struct error *error)
+bool sheet_print_csv(FILE *to, struct sheet *sheet, struct error *error)
 {
+    if (!is_whole(sheet, error))
+        return false;
     for (row_id i = 0; i < sheet->cells.count; i++) {
-        int column = i % sheet->columns;
-        if (sheet->is_number[column] && i >= sheet->columns)
+        if (column_of(sheet, i)->is_number && i >= sheet->columns.count)
             fputs(cell(sheet, i), to);
         else
             print_field(to, cell(sheet, i));
-        fputc(column == sheet->columns - 1 ? '\n' : ',', to);
+        fputc(ends_row(sheet, i) ? '\n' : ',', to);
     }
-    return is_whole(sheet, error);
+    return true;
 }

@@ -6,11 +6,8 @@
 #include "common/error.h"
 #include "common/text_pool.h"
 
-#define SHEET_MAX_COLUMNS 16
-
 struct sheet {
-    int columns;
-    bool is_number[SHEET_MAX_COLUMNS];
+    struct table columns;
     struct table cells; /* row by row, the headings first */
     struct text_pool texts;
 };
@@ -25,5 +22,5 @@ void sheet_add_column(struct sheet *sheet, const char *heading, bool is_number);
 void sheet_add(struct sheet *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* Each is false if memory ran out while the sheet was filled. */
-bool sheet_print_text(FILE *to, const struct sheet *sheet, struct error *error);
-bool sheet_print_csv(FILE *to, const struct sheet *sheet, struct error *error);
+bool sheet_print_text(FILE *to, struct sheet *sheet, struct error *error);
+bool sheet_print_csv(FILE *to, struct sheet *sheet, struct error *error);

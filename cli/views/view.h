@@ -1,14 +1,17 @@
-/* `report --by`: a breakdown as a table. */
+/* `report --by`: a job's figures as a table. */
 #pragma once
 
 #include <stdio.h>
 
-#include "hdf5schema/profile.h"
+#include "hdf5schema/grouping.h"
 
 struct view {
-    unsigned keys; /* of enum breakdown_key */
+    unsigned keys; /* of enum group_by; 0 for `--by event` */
+    bool has_cores;
+    struct cpu_mask cores;
     const struct view_format *format;
     int64_t top; /* rows to show: 0 for all, and negative for the format's usual number */
+    bool with_other_events;
 };
 
 /* The keys have commas between them. */

@@ -20,7 +20,26 @@ struct words words_count(int64_t count, const char *noun);
 /* "31.7%". Only nothing is "0%", and only all is "100%". */
 struct words words_percent(double part, double whole);
 
+/* "1.25 GiB" */
+struct words words_bytes(double bytes);
+
 static inline struct words words_amount(double amount, bool is_time)
 {
     return is_time ? words_seconds(amount) : words_number(amount);
 }
+
+enum audience {
+    PEOPLE,   /* rounded figures with units, and short paths */
+    PROGRAMS, /* plain numbers, with the unit in the heading, and whole paths */
+};
+
+enum figure_kind {
+    FIGURE_TEXT,
+    FIGURE_COUNT,
+    FIGURE_SECONDS,
+    FIGURE_BYTES,
+    FIGURE_SHARE, /* from 0 to 1, shown as a percentage */
+    FIGURE_RATIO,
+};
+
+struct words words_figure(double value, enum figure_kind kind, enum audience audience);

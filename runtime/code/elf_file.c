@@ -11,9 +11,11 @@
 #include <unistd.h>
 
 #include "common/basics.h"
+#include "runtime/unwind/arch.h"
 
 /* A smaller file is not worth the page faults that follow. */
 #define RELEASE_FROM_BYTES ((size_t)16 << 20)
+#define LARGEST_VDSO 65536
 
 void build_id_format(char text[BUILD_ID_SIZE], const unsigned char *bytes, size_t size)
 {
@@ -94,6 +96,16 @@ bool elf_file_in_plt(Elf *elf, uint64_t address)
         }
     }
     return false;
+}
+
+bool elf_file_at_signal_return(Elf *elf, uint64_t address)
+{
+    /* Only the vDSO has one, and there an address is also an offset. */
+    size_t length = sizeof ARCH_SIGNAL_RETURN_CODE - 1, size = 0;
+    const char *image = length ? elf_rawfile(elf, &size) : NULL;
+    if (!image || size > LARGEST_VDSO || address < length || address + length + 1 > size)
+        return false;
+    return memmem(image + address - length + 1, 2 * length, ARCH_SIGNAL_RETURN_CODE, length);
 }
 
 void elf_file_release_pages(Elf *elf)

@@ -29,6 +29,9 @@ int elf_file_open_vdso(struct elf_identity *identity);
 
 bool elf_file_in_plt(Elf *elf, uint64_t address);
 
+/* Whether the address is in, or just before, a signal trampoline that has no CFI. */
+bool elf_file_at_signal_return(Elf *elf, uint64_t address);
+
 /*
  * Gives back the pages of a mapped file that reading has touched. They count against the job's memory, and would come
  * to follow the size of the file. Nothing may have been changed in the mapping.

@@ -77,13 +77,27 @@ void modules_destroy(struct modules *modules)
     free(modules);
 }
 
-static bool was_overwritten(const struct module *module)
+static bool has_new_stamp(const struct module *module)
 {
     const struct stat *before = &module->opened_as;
     struct stat now;
     return module->descriptor >= 0 && fstat(module->descriptor, &now) == 0 &&
            (now.st_size != before->st_size || now.st_mtim.tv_sec != before->st_mtim.tv_sec ||
             now.st_mtim.tv_nsec != before->st_mtim.tv_nsec);
+}
+
+/* A file that was only touched still has its size and its build ID. */
+static bool was_overwritten(struct module *module)
+{
+    struct elf_identity identity;
+    struct stat now;
+    if (!has_new_stamp(module))
+        return false;
+    if (fstat(module->descriptor, &now) != 0 || now.st_size != module->opened_as.st_size ||
+        !elf_file_identify(module->descriptor, &identity) || !elf_identity_equal(&identity, &module->identity))
+        return true;
+    module->opened_as = now;
+    return false;
 }
 
 /* Takes the descriptor. The device is not compared: on btrfs and overlayfs, stat gives another than the kernel's

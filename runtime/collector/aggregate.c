@@ -10,27 +10,29 @@ static row_id other_threads(struct profile *profile, int32_t rank)
                         &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name});
 }
 
-static row_id own_row(const struct aggregate *aggregate, const struct thread *thread, int32_t rank)
+row_id aggregate_process_row(const struct aggregate *aggregate, struct process *process)
 {
     struct profile *profile = aggregate->profile;
-    struct process *process = thread->process;
-    if (process->row == NO_ROW)
-        process->row = table_intern(&profile->processes,
-                                    &(struct process_row){.rank = rank,
-                                                          .step = SHARD_STEP,
-                                                          .pid = process->pid,
-                                                          .start_ns = process->start + aggregate->epoch,
-                                                          .node = SHARD_NODE,
-                                                          .program = profile_intern(profile, process->program)});
-    return table_intern(&profile->threads, &(struct thread_row){.process = process->row, .tid = thread->tid});
+    if (process->row == NO_ROW && profile->processes.count < aggregate->budget.threads)
+        process->row = table_intern(&profile->processes, &(struct process_row){.rank = process->rank,
+                                                                               .step = SHARD_STEP,
+                                                                               .pid = process->pid,
+                                                                               .start_ns = process->start + aggregate->epoch,
+                                                                               .node = SHARD_NODE});
+    if (process->row != NO_ROW && process->renamed)
+        process_at(profile, process->row)->program = profile_intern(profile, process->program);
+    process->renamed = false;
+    return process->row;
 }
 
-static row_id thread_row(const struct aggregate *aggregate, struct thread *thread, int32_t rank)
+row_id aggregate_thread_row(const struct aggregate *aggregate, struct thread *thread)
 {
     struct profile *profile = aggregate->profile;
+    row_id process = aggregate_process_row(aggregate, thread->process);
     if (thread->row == NO_ROW)
-        thread->row = profile->threads.count < aggregate->budget.threads ? own_row(aggregate, thread, rank)
-                                                                         : other_threads(profile, rank);
+        thread->row = process != NO_ROW && profile->threads.count < aggregate->budget.threads
+                          ? table_intern(&profile->threads, &(struct thread_row){.process = process, .tid = thread->tid})
+                          : other_threads(profile, thread->process->rank);
     if (thread->renamed && thread->row != NO_ROW && thread_at(profile, thread->row)->tid)
         thread_at(profile, thread->row)->name = profile_intern(profile, thread->name);
     thread->renamed = false;
@@ -77,10 +79,10 @@ static row_id place_folded(const struct aggregate *aggregate, struct sample_row 
 void aggregate_add(struct aggregate *aggregate, const struct sample_origin *origin, const struct walk *walk,
                    int64_t weight)
 {
-    struct sample_row sample = {.rank = origin->rank,
+    struct sample_row sample = {.rank = origin->thread->process->rank,
                                 .step = SHARD_STEP,
                                 .event = origin->event,
-                                .thread = thread_row(aggregate, origin->thread, origin->rank),
+                                .thread = aggregate_thread_row(aggregate, origin->thread),
                                 .cpu = origin->cpu,
                                 .walk_end = walk->end};
     if (sample.thread == NO_ROW || walk->depth == 0)
@@ -90,5 +92,4 @@ void aggregate_add(struct aggregate *aggregate, const struct sample_origin *orig
         return;
     sample_at(aggregate->profile, id)->samples++;
     sample_at(aggregate->profile, id)->weight += weight;
-    thread_at(aggregate->profile, sample.thread)->samples++;
 }

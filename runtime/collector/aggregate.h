@@ -17,10 +17,14 @@ struct aggregate {
 };
 
 struct sample_origin {
-    int32_t rank, cpu;
+    int32_t cpu;
     row_id event;
     struct thread *thread;
 };
+
+/* The rows of a process and a thread, made if they are new. Past the budget, a process gets NO_ROW. */
+row_id aggregate_process_row(const struct aggregate *aggregate, struct process *process);
+row_id aggregate_thread_row(const struct aggregate *aggregate, struct thread *thread);
 
 /*
  * Past the budget, a new stack keeps only its leaf and loses its CPU; past twice the budget, it loses the leaf too.

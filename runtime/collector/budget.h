@@ -10,6 +10,7 @@
 struct ring_budget {
     size_t ring_bytes;    /* for each CPU; a power of two */
     uint32_t stack_bytes; /* copied with each sample */
+    uint32_t wake_bytes;
 };
 
 /*
@@ -31,3 +32,23 @@ struct descriptor_budget {
 };
 
 struct descriptor_budget budget_descriptors(int tasks);
+
+/* What one task would have. A bundle's size is its number of counters. */
+struct event_demand {
+    int tasks, bound_cpus, online_cpus, core_kinds;
+    int fixed, sampled, counted; /* the size of each bundle; counted is 0 if nothing is */
+};
+
+enum reach {
+    REACH_NODE,    /* a bundle on every CPU of the node, so that no move is missed */
+    REACH_BINDING, /* on each CPU of the binding; a thread that leaves is followed */
+    REACH_ONE,     /* samples: on the CPU where the task starts, and then followed. Counts: one bundle for all CPUs */
+};
+
+struct event_budget {
+    enum reach sampling, counting;
+    int left; /* for following threads; negative if not even the least fits */
+};
+
+/* Samples come first, but leave room for counts by rank. */
+struct event_budget budget_events(struct event_demand demand, int descriptors);

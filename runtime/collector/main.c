@@ -6,13 +6,14 @@
 #include <unistd.h>
 
 #include "common/basics.h"
-#include "runtime/collector/procfs.h"
+#include "runtime/collector/follower.h"
 #include "runtime/collector/server.h"
 #include "runtime/collector/shard.h"
 #include "runtime/task/channel.h"
 
-/* Bounds how long a newly mapped file goes unopened. A ring that fills wakes us sooner. */
-#define DRAIN_MILLISECONDS 100
+/* A thread that leaves its CPUs is unseen until the next look. Most do so early, while a program sets itself up. */
+#define SHORTEST_FOLLOW_INTERVAL (10 * MILLISECOND)
+#define FOLLOW_LOOKS_PER_AGE 100
 #define FIRST_CHECKPOINT (8 * SECOND)
 /* How long to wait with no task alive, for a launch that may have failed or for a launcher that says nothing. */
 #define IDLE_PATIENCE (60 * SECOND)
@@ -22,10 +23,12 @@ struct collector {
     struct profile *profile;
     struct sampler *sampler;
     struct tasks *tasks;
+    struct meter *meter;
+    struct follower follower;
     struct server *server;
     struct shard_writer *writer;
     int signals;
-    int64_t started, next_checkpoint, next_look, last_alive;
+    int64_t started, next_checkpoint, next_sweep, next_poll, next_follow, last_alive;
 };
 
 static bool set_up(struct collector *collector)
@@ -34,7 +37,8 @@ static bool set_up(struct collector *collector)
     struct descriptor_budget descriptors = budget_descriptors(job->node_tasks);
     collector->started = collector->last_alive = clock_now();
     collector->next_checkpoint = collector->started + FIRST_CHECKPOINT;
-    collector->next_look = collector->started + SECOND;
+    collector->next_sweep = collector->started + SECOND;
+    collector->next_poll = collector->started + METER_INTERVAL / 2;
 
     /* Every signal is blocked already: those that Slurm sends to the whole step are meant for the job. */
     sigset_t terminate;
@@ -42,28 +46,34 @@ static bool set_up(struct collector *collector)
     sigaddset(&terminate, SIGTERM);
     collector->signals = signalfd(-1, &terminate, SFD_CLOEXEC | SFD_NONBLOCK);
 
-    return collector->signals >= 0 && (collector->profile = profile_create()) &&
+    bool is_ready = collector->signals >= 0 && (collector->profile = profile_create()) &&
            (collector->sampler = sampler_create(collector->profile, budget_rows(job->node_tasks), descriptors.files)) &&
            (collector->tasks = tasks_create(job, collector->sampler, descriptors.events)) &&
+           (collector->meter = meter_create(collector->tasks, collector->sampler)) &&
            (collector->server = server_create(JOB_LISTENER, collector->tasks)) &&
-           (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks));
+           (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks, collector->meter));
+    if (is_ready)
+        follower_init(&collector->follower, collector->tasks, collector->sampler->processes);
+    return is_ready;
 }
 
 static void tear_down(struct collector *collector)
 {
     shard_writer_destroy(collector->writer);
     server_destroy(collector->server);
+    follower_clear(&collector->follower);
+    meter_destroy(collector->meter);
     tasks_destroy(collector->tasks);
     sampler_destroy(collector->sampler);
     profile_destroy(collector->profile);
 }
 
-static void wait_and_work(struct collector *collector)
+static void wait_and_work(struct collector *collector, int64_t until)
 {
     struct pollfd watched[] = {{collector->sampler->wake, POLLIN, 0},
                                {server_descriptor(collector->server), POLLIN, 0},
                                {collector->signals, POLLIN, 0}};
-    poll(watched, LENGTH(watched), DRAIN_MILLISECONDS);
+    poll(watched, LENGTH(watched), (int)(MAX(until - clock_now() + MILLISECOND - 1, 0) / MILLISECOND));
     sampler_drain(collector->sampler);
     if (watched[1].revents)
         server_serve(collector->server);
@@ -88,18 +98,37 @@ static bool is_abandoned(struct collector *collector, int64_t now)
            (!process_exists(collector->job.launcher) || now > collector->last_alive + IDLE_PATIENCE);
 }
 
+/* Returns when it next wants to look. */
+static int64_t follow_if_due(struct collector *collector, int64_t now)
+{
+    if (!follower_is_needed(&collector->follower))
+        return INT64_MAX;
+    if (now >= collector->next_follow) {
+        follower_look(&collector->follower);
+        int64_t interval = MAX((now - collector->started) / FOLLOW_LOOKS_PER_AGE, SHORTEST_FOLLOW_INTERVAL);
+        /* Once it is as rare as the meter's poll, one waking serves both. */
+        collector->next_follow = interval < METER_INTERVAL ? now + interval : collector->next_poll;
+    }
+    return collector->next_follow;
+}
+
+/* Every waking drains the rings, so the meter's interval also bounds how long a newly mapped file goes unopened. */
 static void collect(struct collector *collector)
 {
     while (server_finish_channel(collector->server) < 0) {
         int64_t now = clock_now();
         checkpoint_if_due(collector, now);
-        if (now >= collector->next_look) {
-            collector->next_look = now + SECOND;
+        if (now >= collector->next_poll) {
+            collector->next_poll = now + METER_INTERVAL;
+            meter_poll(collector->meter);
+        }
+        if (now >= collector->next_sweep) {
+            collector->next_sweep = now + SECOND;
             processes_sweep(collector->sampler->processes);
             if (is_abandoned(collector, now))
                 return;
         }
-        wait_and_work(collector);
+        wait_and_work(collector, MIN(collector->next_poll, follow_if_due(collector, now)));
     }
 }
 

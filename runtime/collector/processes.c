@@ -5,12 +5,14 @@
 #include <stdlib.h>
 
 #include "common/basics.h"
-#include "runtime/collector/procfs.h"
+#include "runtime/code/proc_maps.h"
+#include "runtime/usage/roll_up.h"
 
 struct processes {
     struct modules *modules;
     htab_t processes, threads; /* each entry starts with its pid_t */
     unsigned losses;
+    struct table families;
 };
 
 static hashval_t hash_id(const void *entry)
@@ -38,6 +40,7 @@ struct processes *processes_create(struct modules *modules)
     *processes = (struct processes){.modules = modules,
                                     .processes = htab_try_create(31, hash_id, same_id, free_process),
                                     .threads = htab_try_create(31, hash_id, same_id, free)};
+    table_init(&processes->families, sizeof(struct task_family), sizeof(int32_t));
     if (processes->processes && processes->threads)
         return processes;
     processes_destroy(processes);
@@ -52,6 +55,7 @@ void processes_destroy(struct processes *processes)
         htab_delete(processes->threads);
     if (processes->processes)
         htab_delete(processes->processes);
+    table_clear(&processes->families);
     free(processes);
 }
 
@@ -79,14 +83,13 @@ static void remove_thread(struct processes *processes, pid_t tid)
         htab_remove_elt(processes->processes, process);
 }
 
-static void start_program(struct processes *processes, struct process *process, const char *name, int64_t time)
+static void start_program(const struct processes *processes, struct process *process, const char *name)
 {
     space_clear(&process->space);
     snprintf(process->program, sizeof process->program, "%s", name);
-    process->start = time;
+    process->renamed = true;
     process->reread_at = 0;
     process->losses_seen = processes->losses;
-    process->row = NO_ROW;
 }
 
 static void rename_thread(struct thread *thread, const char *name)
@@ -95,21 +98,32 @@ static void rename_thread(struct thread *thread, const char *name)
     thread->renamed = true;
 }
 
+static void count_in_family(struct processes *processes, int32_t rank, bool is_new_process)
+{
+    row_id id = table_intern(&processes->families, &(struct task_family){.rank = rank});
+    struct task_family *family = id == NO_ROW ? NULL : table_row(&processes->families, id);
+    if (family) {
+        family->processes = MIN(family->processes + is_new_process, INT32_MAX - 1);
+        family->threads = MIN(family->threads + 1, INT32_MAX - 1);
+    }
+}
+
 /* Replaces any thread that had the ID before. Makes its process too, if that is new. */
-static struct thread *add_thread(struct processes *processes, const struct record *record, const char *name)
+static struct thread *add_thread(struct processes *processes, const struct record *record, int32_t rank, const char *name)
 {
     remove_thread(processes, record->tid);
     struct process *process = htab_find(processes->processes, &record->pid);
+    count_in_family(processes, rank, !process);
     if (!process && (process = add_entry(processes->processes, record->pid, sizeof *process))) {
+        *process = (struct process){.pid = record->pid, .rank = rank, .start = record->time, .row = NO_ROW};
         space_init(&process->space);
-        start_program(processes, process, name, record->time);
+        start_program(processes, process, name);
     }
     struct thread *thread = process ? add_entry(processes->threads, record->tid, sizeof *thread) : NULL;
     if (!thread)
         return NULL;
     process->threads++;
-    thread->process = process;
-    thread->row = NO_ROW;
+    *thread = (struct thread){.tid = record->tid, .process = process, .start = record->time, .followed = NO_ROW, .row = NO_ROW};
     rename_thread(thread, name);
     return thread;
 }
@@ -119,46 +133,59 @@ static void mark_stale(const struct processes *processes, struct process *proces
     process->losses_seen = processes->losses - 1;
 }
 
-static struct thread *find_thread(struct processes *processes, const struct record *record)
+static struct thread *known_thread(struct processes *processes, const struct record *record)
 {
     struct thread *thread = htab_find(processes->threads, &record->tid);
-    if (thread && thread->process->pid == record->pid)
+    return thread && thread->process->pid == record->pid ? thread : NULL;
+}
+
+static struct thread *find_thread(struct processes *processes, const struct record *record, int32_t rank)
+{
+    struct thread *thread = known_thread(processes, record);
+    if (thread)
         return thread;
     char name[THREAD_NAME_SIZE] = "";
     procfs_read_name(record->pid, record->tid, name);
-    thread = add_thread(processes, record, name);
+    thread = add_thread(processes, record, rank, name);
     if (thread && thread->process->threads == 1)
         mark_stale(processes, thread->process);
+    if (thread)
+        thread->is_unannounced = true;
     return thread;
 }
 
-static void apply_fork(struct processes *processes, const struct record *record)
+static void apply_fork(struct processes *processes, const struct record *record, int32_t rank)
 {
-    const struct thread *parent = htab_find(processes->threads, &record->parent.tid);
-    char name[THREAD_NAME_SIZE];
-    snprintf(name, sizeof name, "%s", parent ? parent->name : "");
-    struct thread *child = add_thread(processes, record, name);
-    if (!child || record->pid == record->parent.pid)
+    const struct thread *found = htab_find(processes->threads, &record->parent.tid);
+    struct thread parent = found ? *found : (struct thread){.followed = NO_ROW, .is_unannounced = true};
+    struct thread *child = add_thread(processes, record, rank, parent.name);
+    if (!child)
+        return;
+    child->followed = parent.followed;
+    child->is_unannounced = parent.is_unannounced && parent.followed == NO_ROW;
+    if (record->pid == record->parent.pid)
         return;
     const struct process *origin = htab_find(processes->processes, &record->parent.pid);
-    start_program(processes, child->process, origin ? origin->program : name, record->time);
+    start_program(processes, child->process, origin ? origin->program : parent.name);
     if (origin)
         space_copy(&child->process->space, &origin->space);
     if (!origin || origin->losses_seen != processes->losses)
         mark_stale(processes, child->process);
 }
 
-/* A thread that execs takes over the process's ID without a record of its own end. The sweep finds it. */
-static void apply_exec(struct processes *processes, const struct record *record)
+/* Any thread but the first takes over the process's ID when it execs, with no record of its own end: the sweep finds it. */
+static void apply_exec(struct processes *processes, const struct record *record, int32_t rank)
 {
-    struct thread *thread = add_thread(processes, record, record->name);
-    if (thread)
-        start_program(processes, thread->process, record->name, record->time);
+    struct thread *thread = known_thread(processes, record);
+    if (!thread && !(thread = add_thread(processes, record, rank, record->name)))
+        return;
+    rename_thread(thread, record->name);
+    start_program(processes, thread->process, record->name);
 }
 
-static void apply_mapping(struct processes *processes, const struct record *record)
+static void apply_mapping(struct processes *processes, const struct record *record, int32_t rank)
 {
-    struct thread *thread = find_thread(processes, record);
+    struct thread *thread = find_thread(processes, record, rank);
     struct mapping mapping = record->mapping.where;
     mapping.module = modules_note(processes->modules, record->pid, &record->mapping.file);
     mapping.row = NO_ROW;
@@ -166,19 +193,37 @@ static void apply_mapping(struct processes *processes, const struct record *reco
         space_map(&thread->process->space, &mapping);
 }
 
-void processes_apply(struct processes *processes, const struct record *record)
+void processes_apply(struct processes *processes, const struct record *record, int32_t rank)
 {
     struct thread *thread;
     if (record->type == RECORD_FORK)
-        apply_fork(processes, record);
+        apply_fork(processes, record, rank);
     else if (record->type == RECORD_EXEC)
-        apply_exec(processes, record);
+        apply_exec(processes, record, rank);
     else if (record->type == RECORD_MAPPING)
-        apply_mapping(processes, record);
+        apply_mapping(processes, record, rank);
     else if (record->type == RECORD_EXIT)
         remove_thread(processes, record->tid);
-    else if (record->type == RECORD_RENAME && (thread = find_thread(processes, record)))
+    else if (record->type == RECORD_RENAME && (thread = find_thread(processes, record, rank)))
         rename_thread(thread, record->name);
+}
+
+void processes_adopt(struct processes *processes, pid_t pid, pid_t tid, int32_t rank)
+{
+    find_thread(processes, &(struct record){.pid = pid, .tid = tid, .time = clock_now()}, rank);
+}
+
+void processes_refresh(struct processes *processes, pid_t pid)
+{
+    struct process *process = htab_find(processes->processes, &pid);
+    struct thread *first = htab_find(processes->threads, &pid);
+    if (!process)
+        return;
+    if (procfs_read_name(pid, pid, process->program) && first)
+        rename_thread(first, process->program);
+    process->renamed = true;
+    process->reread_at = 0;
+    processes_reread(processes, process);
 }
 
 bool processes_reread(struct processes *processes, struct process *process)
@@ -188,13 +233,13 @@ bool processes_reread(struct processes *processes, struct process *process)
         return false;
     process->reread_at = now;
     process->losses_seen = processes->losses;
-    procfs_read_mappings(process->pid, processes->modules, &process->space);
+    proc_maps_read(process->pid, processes->modules, &process->space);
     return true;
 }
 
-struct thread *processes_find(struct processes *processes, const struct record *record)
+struct thread *processes_find(struct processes *processes, const struct record *record, int32_t rank)
 {
-    struct thread *thread = find_thread(processes, record);
+    struct thread *thread = find_thread(processes, record, rank);
     if (thread && thread->process->losses_seen != processes->losses)
         processes_reread(processes, thread->process);
     return thread;
@@ -205,26 +250,55 @@ void processes_note_loss(struct processes *processes)
     processes->losses++;
 }
 
-static int sweep_thread(void **slot, void *context)
+struct visit {
+    void (*process)(void *context, struct process *process);
+    void (*thread)(void *context, struct thread *thread);
+    void *context;
+};
+
+static int visit_entry(void **slot, void *context)
 {
-    struct thread *thread = *slot;
-    /* Only at the second look: its last records may still be in the rings at the first. */
-    if (thread->was_gone)
-        remove_thread(context, thread->tid);
+    const struct visit *visit = context;
+    if (visit->process)
+        visit->process(visit->context, *slot);
     else
-        thread->was_gone = !process_exists(thread->tid);
+        visit->thread(visit->context, *slot);
     return true;
 }
 
-static int keep_modules(void **slot, void *modules)
+void processes_visit(struct processes *processes, void (*visit)(void *context, struct process *process), void *context)
 {
-    modules_keep(modules, &((const struct process *)*slot)->space);
-    return true;
+    htab_traverse_noresize(processes->processes, visit_entry, &(struct visit){.process = visit, .context = context});
+}
+
+void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread), void *context)
+{
+    htab_traverse_noresize(processes->threads, visit_entry, &(struct visit){.thread = visit, .context = context});
+}
+
+/* Removing the entry being visited is safe: libiberty only marks its slot. */
+static void sweep_thread(void *processes, struct thread *thread)
+{
+    /* Only at the second look: its last records may still be in the rings at the first. */
+    if (thread->was_gone)
+        remove_thread(processes, thread->tid);
+    else
+        thread->was_gone = !process_exists(thread->tid);
+}
+
+static void keep_modules(void *modules, struct process *process)
+{
+    modules_keep(modules, &process->space);
 }
 
 void processes_sweep(struct processes *processes)
 {
-    htab_traverse_noresize(processes->threads, sweep_thread, processes);
-    htab_traverse_noresize(processes->processes, keep_modules, processes->modules);
+    processes_visit_threads(processes, sweep_thread, processes);
+    processes_visit(processes, keep_modules, processes->modules);
     modules_sweep(processes->modules);
+}
+
+struct table *processes_families(struct processes *processes)
+{
+    return &processes->families;
 }

@@ -2,21 +2,29 @@
 #pragma once
 
 #include "runtime/collector/record.h"
+#include "runtime/usage/procfs.h"
 
 struct process {
     pid_t pid;
+    int32_t rank;
     int threads;
     char program[THREAD_NAME_SIZE];
-    int64_t start; /* of its fork or its latest exec, on the records' clock */
+    bool renamed; /* since its row was written */
+    int64_t start; /* on the records' clock */
     struct space space;
     int64_t reread_at; /* when /proc was last asked for the mappings */
     unsigned losses_seen;
-    row_id row; /* in the profile; NO_ROW until it is sampled */
+    struct memory memory; /* at the last poll */
+    unsigned memory_round; /* see node_memory.h */
+    row_id row; /* in the profile; NO_ROW until it is sampled or polled */
 };
 
 struct thread {
     pid_t tid;
     struct process *process;
+    int64_t start;
+    bool is_unannounced; /* no record told of its start */
+    row_id followed; /* see follower.h; its children inherit this, as they do the events */
     char name[THREAD_NAME_SIZE];
     bool renamed;  /* since its row was written */
     bool was_gone; /* at the last sweep */
@@ -29,10 +37,10 @@ struct processes *processes_create(struct modules *modules);
 void processes_destroy(struct processes *processes);
 
 /* Takes in a record that is no sample. */
-void processes_apply(struct processes *processes, const struct record *record);
+void processes_apply(struct processes *processes, const struct record *record, int32_t rank);
 
 /* The thread behind a sample; one that no record announced is looked up in /proc. NULL when out of memory. */
-struct thread *processes_find(struct processes *processes, const struct record *record);
+struct thread *processes_find(struct processes *processes, const struct record *record, int32_t rank);
 
 /* Records were lost, so every process's mappings are read again before its next sample. */
 void processes_note_loss(struct processes *processes);
@@ -42,3 +50,16 @@ bool processes_reread(struct processes *processes, struct process *process);
 
 /* Forgets the threads whose exit was never reported, and lets go of the files that nothing maps any more. */
 void processes_sweep(struct processes *processes);
+
+/* Enters a thread that was found in /proc, unless it is known. */
+void processes_adopt(struct processes *processes, pid_t pid, pid_t tid, int32_t rank);
+
+/* Reads a process's name and mappings again at once: it may have exec'd unseen. */
+void processes_refresh(struct processes *processes, pid_t pid);
+
+/* The visitor must not add or remove any. */
+void processes_visit(struct processes *processes, void (*visit)(void *context, struct process *process), void *context);
+void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread), void *context);
+
+/* A table of struct task_family. */
+struct table *processes_families(struct processes *processes);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "runtime/events/perf.h"
+
 /* Linux 5.12's PERF_RECORD_MISC_MMAP_BUILD_ID, which older headers lack. */
 #define MISC_BUILD_ID (1 << 14)
 
@@ -94,14 +96,15 @@ static bool decode_frame(struct frame *frame, struct cursor *cursor)
         return false;
     frame->stack_address = frame->registers[ARCH_SP];
     frame->stack_size = filled;
+    frame->sp_is_low = false;
     return true;
 }
 
-static bool decode_sample(struct record *record, struct cursor *cursor, int64_t period)
+static bool decode_sample(struct record *record, struct cursor *cursor, struct sample_layout layout)
 {
     const struct sample_head *head = take(cursor, sizeof *head);
-    uint64_t weight = (uint64_t)period, abi;
-    if (!head || (!period && !take_word(cursor, &weight)) || !take_word(cursor, &abi))
+    uint64_t weight = (uint64_t)layout.period, abi;
+    if (!head || (!layout.period && !take_word(cursor, &weight)) || (layout.has_count && !take(cursor, sizeof(struct perf_count))) || !take_word(cursor, &abi))
         return false;
     record->type = RECORD_SAMPLE;
     record->pid = (pid_t)head->pid;
@@ -160,11 +163,11 @@ static bool decode_lost(struct record *record, struct cursor *cursor)
     return id_and_count;
 }
 
-bool record_decode(struct record *record, const struct perf_event_header *header, int64_t period)
+bool record_decode(struct record *record, const struct perf_event_header *header, struct sample_layout layout)
 {
     struct cursor cursor = {(const unsigned char *)(header + 1), (const unsigned char *)header + header->size};
     if (header->type == PERF_RECORD_SAMPLE)
-        return decode_sample(record, &cursor, period);
+        return decode_sample(record, &cursor, layout);
 
     const struct trailer *trailer = trailer_of(header);
     cursor.end = (const unsigned char *)trailer;

@@ -1,4 +1,4 @@
-/* The kernel's records, decoded. Their layout follows from the attributes in runtime/events/resolve.c. */
+/* The kernel's records, decoded. Their layout follows from the attributes in runtime/events/sampled.c. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -8,9 +8,6 @@
 
 /* A header, and the thread, time and event ID that every record carries. */
 #define RECORD_LEAST_SIZE 32
-
-/* The kernel's limit on a thread's name, terminator included. */
-#define THREAD_NAME_SIZE 16
 
 enum record_type {
     RECORD_OTHER,
@@ -50,5 +47,10 @@ struct record {
 size_t record_time_offset(const struct perf_event_header *header);
 uint64_t record_event_id(const struct perf_event_header *header);
 
-/* The period is the event's, or 0 if each sample carries its own. False if the record is malformed. */
-bool record_decode(struct record *record, const struct perf_event_header *header, int64_t period);
+struct sample_layout {
+    int64_t period; /* 0 if each sample carries its own */
+    bool has_count;
+};
+
+/* False if the record is malformed. */
+bool record_decode(struct record *record, const struct perf_event_header *header, struct sample_layout layout);

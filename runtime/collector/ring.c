@@ -7,20 +7,20 @@
 #include "runtime/collector/record.h"
 #include "runtime/events/perf.h"
 
-bool ring_open(struct ring *ring, int cpu, size_t size, struct error *error)
+bool ring_open(struct ring *ring, int cpu, struct ring_budget budget, struct error *error)
 {
     /* An event of our own holds the ring: one of a task's would report a hang-up for ever once that task exits. */
     struct perf_event_attr attr = perf_attr(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
     attr.disabled = attr.watermark = 1;
-    attr.wakeup_watermark = (uint32_t)(size / 2);
+    attr.wakeup_watermark = budget.wake_bytes;
     int descriptor = perf_open(&attr, cpu);
     if (descriptor < 0)
         return fail(error, "cannot open an event on CPU %d: %m", cpu);
 
-    size_t page = (size_t)getpagesize();
+    size_t page = (size_t)getpagesize(), size = budget.ring_bytes;
     unsigned char *memory = mmap(NULL, page + size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (memory == MAP_FAILED) {
-        error_set(error, "cannot lock %zu KiB for the samples of CPU %d (%m)%s", size / 1024, cpu,
+        error_set(error, "cannot lock %zu KiB for a CPU's samples (%m)%s", size / 1024,
                   errno == EPERM ? "; raise `ulimit -l`" : "");
         close(descriptor);
         return false;

@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "common/error.h"
-#include "common/table.h"
+#include "runtime/collector/budget.h"
 
 struct ring {
     int32_t cpu; /* the key, in a table of rings */
@@ -17,8 +17,8 @@ struct ring {
     uint64_t next_time; /* of the record at the tail */
 };
 
-/* The descriptor can be read once the ring is half full. */
-bool ring_open(struct ring *ring, int cpu, size_t size, struct error *error);
+/* The descriptor can be read each time that budget.wake_bytes have been written. */
+bool ring_open(struct ring *ring, int cpu, struct ring_budget budget, struct error *error);
 void ring_close(struct ring *ring);
 
 /* The record is whole and valid until the handler returns. It is NULL where a damaged ring's contents were dropped. */

@@ -34,8 +34,6 @@ void sampler_destroy(struct sampler *sampler)
 {
     if (!sampler)
         return;
-    for_each_row (const struct stream, stream, &sampler->streams)
-        close(stream->descriptor);
     for_each_row (struct ring, ring, &sampler->rings)
         ring_close(ring);
     table_clear(&sampler->streams);
@@ -48,13 +46,13 @@ void sampler_destroy(struct sampler *sampler)
     free(sampler);
 }
 
-static const struct ring *ring_for(struct sampler *sampler, int32_t cpu, size_t bytes, struct error *error)
+static const struct ring *ring_for(struct sampler *sampler, int32_t cpu, struct ring_budget budget, struct error *error)
 {
     row_id id = table_find(&sampler->rings, &cpu);
     struct ring ring;
     if (id != NO_ROW)
         return table_row(&sampler->rings, id);
-    if (!ring_open(&ring, cpu, bytes, error))
+    if (!ring_open(&ring, cpu, budget, error))
         return NULL;
     if (epoll_ctl(sampler->wake, EPOLL_CTL_ADD, ring.descriptor, &(struct epoll_event){.events = EPOLLIN}) == 0 &&
         (id = table_append(&sampler->rings, &ring)) != NO_ROW)
@@ -64,23 +62,21 @@ static const struct ring *ring_for(struct sampler *sampler, int32_t cpu, size_t 
     return NULL;
 }
 
-bool sampler_add_stream(struct sampler *sampler, struct stream stream, size_t ring_bytes, struct error *error)
+bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget, struct error *error)
 {
-    const struct ring *ring = ring_for(sampler, stream.cpu, ring_bytes, error);
-    if (ring && ioctl(stream.descriptor, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) == 0 &&
-        ioctl(stream.descriptor, PERF_EVENT_IOC_ID, &stream.id) == 0 &&
-        table_append(&sampler->streams, &stream) != NO_ROW)
-        return true;
-    if (ring)
-        error_set(error, "cannot join an event to the ring of CPU %d: %m", stream.cpu);
-    close(stream.descriptor);
-    return false;
+    const struct ring *ring = ring_for(sampler, stream.cpu, budget, error);
+    if (!ring)
+        return false;
+    if (ioctl(event, PERF_EVENT_IOC_ID, &stream.id) != 0 || table_append(&sampler->streams, &stream) == NO_ROW ||
+        ioctl(event, PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0)
+        return fail(error, "cannot join an event to its CPU's ring: %m");
+    return true;
 }
 
 static void take_sample(struct sampler *sampler, const struct stream *stream, const struct record *record)
 {
     struct unwinder *unwinder = sampler->aggregate.unwinder;
-    struct thread *thread = processes_find(sampler->processes, record);
+    struct thread *thread = processes_find(sampler->processes, record, stream->rank);
     if (!thread) {
         sampler->lost_records++;
         return;
@@ -99,8 +95,8 @@ static void take_sample(struct sampler *sampler, const struct stream *stream, co
         walk.depth = walk.locations[0] != NO_ROW;
         walk.end = WALK_NO_REGISTERS;
     }
-    struct sample_origin origin = {.rank = stream->rank, .cpu = stream->cpu, .event = stream->event, .thread = thread};
-    aggregate_add(&sampler->aggregate, &origin, &walk, record->sample.period);
+    struct sample_origin origin = {.cpu = stream->cpu, .event = stream->event, .thread = thread};
+    aggregate_add(&sampler->aggregate, &origin, &walk, (int64_t)((double)record->sample.period * stream->factor));
 }
 
 static void note_loss(struct sampler *sampler, int64_t records)
@@ -115,35 +111,17 @@ static void take_record(void *context, const struct perf_event_header *header)
     row_id id = header ? table_find(&sampler->streams, &(uint64_t){record_event_id(header)}) : NO_ROW;
     const struct stream *stream = id == NO_ROW ? NULL : table_row(&sampler->streams, id);
     struct record record;
-    if (!stream || !record_decode(&record, header, event_at(sampler->profile, stream->event)->period))
+    if (!stream || !record_decode(&record, header, stream->layout))
         note_loss(sampler, 1);
     else if (record.type == RECORD_LOST)
         note_loss(sampler, record.lost);
     else if (record.type == RECORD_SAMPLE)
         take_sample(sampler, stream, &record);
     else
-        processes_apply(sampler->processes, &record);
+        processes_apply(sampler->processes, &record, stream->rank);
 }
 
 void sampler_drain(struct sampler *sampler)
 {
     rings_drain(&sampler->rings, take_record, sampler);
-}
-
-void sampler_read_counters(struct sampler *sampler)
-{
-    table_clear(&sampler->profile->counters);
-    const struct stream *before = NULL;
-    for_each_row (const struct stream, stream, &sampler->streams) {
-        struct perf_count count = perf_read(stream->descriptor);
-        /* CPUs that a task never ran on get no row, but each event keeps one, which shows that it was sampled. */
-        if (count.running_ns || !before || before->rank != stream->rank || before->event != stream->event)
-            table_append(&sampler->profile->counters, &(struct counter_row){.rank = stream->rank,
-                                                                            .step = SHARD_STEP,
-                                                                            .event = stream->event,
-                                                                            .cpu = stream->cpu,
-                                                                            .running_ns = (int64_t)count.running_ns,
-                                                                            .count = (int64_t)count.count});
-        before = stream;
-    }
 }

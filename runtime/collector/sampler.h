@@ -6,9 +6,10 @@
 /* One event of one task on one CPU. */
 struct stream {
     uint64_t id; /* the kernel's, and the key; the threads that inherit the event report it too */
-    int descriptor;
     int32_t rank, cpu;
     row_id event;
+    double factor; /* of its samples' weights: it may be one term of a sum */
+    struct sample_layout layout;
 };
 
 struct sampler {
@@ -25,10 +26,7 @@ struct sampler {
 struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files);
 void sampler_destroy(struct sampler *sampler);
 
-/* Takes the descriptor, and sends its samples to its CPU's ring, which is made this large if it is new. */
-bool sampler_add_stream(struct sampler *sampler, struct stream stream, size_t ring_bytes, struct error *error);
+/* Sends an event's samples to its CPU's ring, which is made if it is new. The caller keeps the event open. */
+bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget, struct error *error);
 
 void sampler_drain(struct sampler *sampler);
-
-/* Brings the profile's counters up to date. */
-void sampler_read_counters(struct sampler *sampler);

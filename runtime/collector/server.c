@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "common/basics.h"
+#include "runtime/collector/enrolment.h"
 #include "runtime/task/channel.h"
 
 struct connection {
@@ -93,24 +94,23 @@ static void accept_one(struct server *server)
     LIST_INSERT_HEAD(&server->connections, connection, link);
 }
 
-static bool ask_for_events(struct connection *connection, bool has_request)
+static bool ask_for_events(struct connection *connection, struct message *reply, bool has_request)
 {
     connection->is_enrolling = has_request;
-    struct message message = {.type = has_request ? MESSAGE_OPEN : MESSAGE_DONE};
-    if (has_request)
-        message.open = connection->enrolment.request;
-    return channel_send(connection->channel, &message, NULL) && has_request;
+    reply->type = has_request ? MESSAGE_OPEN : MESSAGE_DONE;
+    return channel_send(connection->channel, reply, NULL) && has_request;
 }
 
 /* Returns whether the talk goes on. */
 static bool answer(struct server *server, struct connection *connection, const struct message *message,
                    struct descriptors *events)
 {
+    static struct message reply;
     struct enrolment *enrolment = &connection->enrolment;
     if (message->type == MESSAGE_HELLO && !connection->is_enrolling)
-        return ask_for_events(connection, tasks_greet(server->tasks, enrolment, connection->peer, &message->hello));
+        return ask_for_events(connection, &reply, enrolment_start(enrolment, server->tasks, connection->peer, &message->hello, &reply.open));
     if (message->type == MESSAGE_OPENED && connection->is_enrolling)
-        return ask_for_events(connection, tasks_take_events(server->tasks, enrolment, message->open_errno, events));
+        return ask_for_events(connection, &reply, enrolment_continue(enrolment, server->tasks, &message->opened, events, &reply.open));
     if (message->type == MESSAGE_EXITED)
         tasks_note_exit(server->tasks, &message->exited);
     if (message->type == MESSAGE_FINISH && server->finish_channel < 0)

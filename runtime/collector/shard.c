@@ -17,6 +17,7 @@
 #include "hdf5schema/archive.h"
 #include "runtime/options/output.h"
 #include "runtime/symbols/symbols.h"
+#include "runtime/usage/roll_up.h"
 
 struct outcome {
     bool written;
@@ -27,6 +28,7 @@ struct shard_writer {
     const struct job *job;
     struct sampler *sampler;
     struct tasks *tasks;
+    struct meter *meter;
     int64_t start_ns;
     int64_t cpu_ns; /* of the collector and its earlier checkpoints */
     int32_t checkpoint;
@@ -52,7 +54,7 @@ static void enter_job(struct profile *profile, const struct job *job)
                                                      .nodes = job->step_nodes});
 }
 
-struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks)
+struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks, struct meter *meter)
 {
     struct shard_writer *writer = malloc(sizeof *writer);
     if (!writer)
@@ -63,7 +65,7 @@ struct shard_writer *shard_writer_create(const struct job *job, struct sampler *
         return NULL;
     }
     *writer = (struct shard_writer){
-        .job = job, .sampler = sampler, .tasks = tasks, .start_ns = clock_read(CLOCK_REALTIME), .outcome = shared};
+        .job = job, .sampler = sampler, .tasks = tasks, .meter = meter, .start_ns = clock_read(CLOCK_REALTIME), .outcome = shared};
     enter_job(sampler->profile, job);
     return writer;
 }
@@ -85,19 +87,13 @@ static int64_t cpu_used(int who)
 static void bring_up_to_date(struct shard_writer *writer, bool final)
 {
     struct profile *profile = writer->sampler->profile;
+    const struct bundles *bundles = &writer->tasks->bundles;
     sampler_drain(writer->sampler);
-    sampler_read_counters(writer->sampler);
-    tasks_write_rows(writer->tasks, ++writer->checkpoint);
-
+    bundles_read(bundles);
+    meter_write_rows(writer->meter, ++writer->checkpoint);
+    tasks_topology(writer->tasks);
     writer->cpu_ns = cpu_used(RUSAGE_SELF) + cpu_used(RUSAGE_CHILDREN);
 
-    struct utsname system = {0};
-    uname(&system);
-    const char *node = tasks_node_name(writer->tasks);
-    table_clear(&profile->nodes);
-    table_append(&profile->nodes, &(struct node_row){.name = profile_intern(profile, *node ? node : system.nodename),
-                                                     .kernel = profile_intern(profile, system.release),
-                                                     .cpus = (int32_t)sysconf(_SC_NPROCESSORS_ONLN)});
     struct error problem;
     tasks_describe_problems(writer->tasks, &problem);
     table_clear(&profile->shards);
@@ -107,9 +103,31 @@ static void bring_up_to_date(struct shard_writer *writer, bool final)
                                                        .final = final,
                                                        .start_ns = writer->start_ns,
                                                        .end_ns = clock_read(CLOCK_REALTIME),
-                                                       .stack_copy_bytes = (int32_t)tasks_stack_bytes(writer->tasks),
+                                                       .peak_memory_bytes = meter_node_peak_bytes(writer->meter),
+                                                       .stack_copy_bytes = (int32_t)bundles->rings.stack_bytes,
+                                                       .descriptors = bundles->openings.count,
                                                        .lost_records = writer->sampler->lost_records,
                                                        .problem = profile_intern(profile, problem.text)});
+}
+
+static void describe_node(const struct shard_writer *writer, struct shard_row *shard)
+{
+    struct profile *profile = writer->sampler->profile;
+    const struct tasks *tasks = writer->tasks;
+    struct utsname system = {0};
+    uname(&system);
+    struct node_row node = {.name = profile_intern(profile, *tasks->node ? tasks->node : system.nodename),
+                            .kind = NO_ROW,
+                            .kernel = profile_intern(profile, system.release)};
+    if (tasks->topology) {
+        struct cpu_mask bound = {0};
+        for_each_row (const struct task, task, &tasks->table)
+            cpu_mask_join(&bound, &task->binding);
+        shard->bound_cores = topology_count_cores(tasks->topology, &bound);
+        node.kind = topology_describe(tasks->topology, profile);
+        node.memory_bytes = topology_memory_bytes(tasks->topology);
+    }
+    table_append(&profile->nodes, &node);
 }
 
 static bool write_file(const struct shard_writer *writer, struct error *error)
@@ -145,7 +163,11 @@ static void write_shard(const struct shard_writer *writer, bool final)
 {
     struct profile *profile = writer->sampler->profile;
     struct outcome *outcome = writer->outcome;
+    if (!profile_is_whole(profile, &outcome->error))
+        return;
     struct module_opener opener = {reopen_module, writer->sampler->modules};
+    usage_roll_up(profile, processes_families(writer->sampler->processes));
+    describe_node(writer, shard_at(profile, 0));
     outcome->written = symbols_name_functions(profile, opener, &outcome->error) && write_file(writer, &outcome->error);
     /* One node finds lines, so that a thousand do not read the same debug files; and it does so with its shard safe. */
     if (outcome->written && final && writer->job->node_index == 0 && symbols_find_lines(profile, opener))

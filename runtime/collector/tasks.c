@@ -2,79 +2,72 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/wait.h>
 
 #include "common/basics.h"
+#include "common/files.h"
 #include "common/text.h"
-#include "runtime/collector/procfs.h"
-#include "runtime/events/perf.h"
-#include "runtime/events/resolve.h"
-#include "runtime/task/channel.h"
+#include "runtime/usage/procfs.h"
 
-#define CLOCK (-1)
-
-struct task {
-    int32_t rank; /* the key */
-    text_id binding;
-    int clock;
-    bool has_exited;
-    struct task_exit usage;
-};
-
-struct tasks {
-    const struct job *job;
-    struct sampler *sampler;
-    struct table table;
-    struct event events[MAX_EVENTS]; /* in the order of the profile's rows */
-    int event_count;
-    bool allowed;
-    int descriptors_left;
-    struct ring_budget rings; /* set at the first greeting */
-    char node[sizeof((struct task_hello *)0)->node];
-    struct error refusal;      /* why the first task that was turned away was */
-    struct error event_faults; /* what the others go without */
-};
-
-static void note_event_fault(struct tasks *tasks, const char *text)
+static void enter_events(struct profile *profile, const struct event_set *set, bool sampled)
 {
-    char *faults = tasks->event_faults.text;
-    if (!strstr(faults, text))
-        text_append(faults, sizeof tasks->event_faults.text, "%s%s", *faults ? "; " : "", text);
+    for (const struct event *event = set->events; event < set->events + set->event_count; event++)
+        table_append(&profile->events, &(struct event_row){.name = profile_intern(profile, event->name),
+                                                           .sampled = sampled,
+                                                           .measured = profile_intern(profile, event->measured),
+                                                           .unit = profile_intern(profile, event->unit),
+                                                           .period = event->period,
+                                                           .hertz = event->hertz});
 }
 
-static void resolve_events(struct tasks *tasks)
+/* The archive keeps the formula of every metric that the counted events allow, asked for or not. */
+static void enter_metrics(struct profile *profile, const struct event_set *set, const struct definitions *definitions)
 {
-    const struct event_list *wanted = &tasks->job->events;
-    struct profile *profile = tasks->sampler->profile;
-    for (int i = 0; i < wanted->count; i++) {
-        struct event *event = &tasks->events[tasks->event_count];
-        struct error error;
-        if (!event_resolve(event, &wanted->events[i], events_usual_hertz(tasks->job->node_cpus), &error)) {
-            note_event_fault(tasks, error.text);
-            continue;
-        }
-        if (tasks->event_count == 0)
-            event_track_processes(event);
-        struct event_row row = {.name = profile_intern(profile, event->name),
-                                .measured = profile_intern(profile, event->measured),
-                                .unit = profile_intern(profile, event->unit),
-                                .period = event->period,
-                                .hertz = event->hertz};
-        tasks->event_count += table_append(&profile->events, &row) != NO_ROW;
+    for_each_row (const struct definition, metric, &definitions->table) {
+        const char *text = definitions_text(definitions, metric->text);
+        struct formula formula;
+        struct error ignored;
+        if (!metric->is_group && formula_parse(&formula, text, &ignored) && event_set_covers(set, &formula))
+            table_append(&profile->metrics, &(struct metric_row){profile_intern(profile, definitions_text(definitions, metric->name)), profile_intern(profile, text)});
     }
+}
+
+static void resolve_counted(struct tasks *tasks, struct profile *profile)
+{
+    static struct count_list list;
+    struct definitions definitions;
+    struct error error;
+    if (!definitions_load(&definitions, tasks->job->user_metrics, &error))
+        notes_add(&tasks->notes, "some metrics are missing", "", error.text);
+    if (!definitions_expand(&definitions, tasks->job->count, &list, &error))
+        notes_add(&tasks->notes, "some events are not counted", "", error.text);
+    event_set_count(&tasks->counted, &list, &definitions, &tasks->notes);
+    enter_events(profile, &tasks->counted, false);
+    enter_metrics(profile, &tasks->counted, &definitions);
+    definitions_clear(&definitions);
 }
 
 struct tasks *tasks_create(const struct job *job, struct sampler *sampler, int max_descriptors)
 {
-    struct tasks *tasks = malloc(sizeof *tasks);
+    /* Most of it is room for events that nobody asks for, which is then never touched. */
+    struct tasks *tasks = calloc(1, sizeof *tasks);
     if (!tasks)
         return NULL;
-    *tasks = (struct tasks){.job = job, .sampler = sampler, .descriptors_left = max_descriptors};
+    tasks->job = job;
+    tasks->max_descriptors = max_descriptors;
     table_init(&tasks->table, sizeof(struct task), sizeof(int32_t));
+    bundles_init(&tasks->bundles, sampler, &tasks->notes);
+    pmus_read(&tasks->pmus, PMUS_FOLDER);
+    event_set_init(&tasks->clock, &tasks->pmus);
+    event_set_init(&tasks->sampled, &tasks->pmus);
+    event_set_init(&tasks->counted, &tasks->pmus);
     tasks->allowed = events_allowed(&tasks->refusal);
-    if (tasks->allowed)
-        resolve_events(tasks);
+    if (!tasks->allowed)
+        return tasks;
+    event_set_keep_apart(&tasks->clock);
+    event_set_sample(&tasks->sampled, &job->events, events_usual_hertz(job->node_cpus), &tasks->notes);
+    enter_events(sampler->profile, &tasks->sampled, true);
+    if (*job->count)
+        resolve_counted(tasks, sampler->profile);
     return tasks;
 }
 
@@ -82,197 +75,139 @@ void tasks_destroy(struct tasks *tasks)
 {
     if (!tasks)
         return;
-    for_each_row (const struct task, task, &tasks->table)
-        close(task->clock);
+    bundles_clear(&tasks->bundles);
+    topology_destroy(tasks->topology);
     table_clear(&tasks->table);
     free(tasks);
 }
 
-static bool refuse(struct tasks *tasks, const char *reason)
+struct task *tasks_find(struct tasks *tasks, int32_t rank)
+{
+    row_id id = table_find(&tasks->table, &rank);
+    return id == NO_ROW ? NULL : table_row(&tasks->table, id);
+}
+
+const struct topology *tasks_topology(struct tasks *tasks)
+{
+    if (!tasks->topology)
+        tasks->topology = topology_load();
+    return tasks->topology;
+}
+
+struct bundle_plan tasks_plan(const struct tasks *tasks, const struct event_set *set, int32_t rank, int cpu)
+{
+    return (struct bundle_plan){set, set == &tasks->counted ? tasks->sampled.event_count : 0, rank, cpu};
+}
+
+bool tasks_refuse(struct tasks *tasks, const char *reason)
 {
     if (!*tasks->refusal.text)
         error_set(&tasks->refusal, "%s", reason);
     return false;
 }
 
-bool tasks_greet(struct tasks *tasks, struct enrolment *enrolment, pid_t pid, const struct task_hello *hello)
+/* A task is unbound if it may run on every CPU that its step has on the node. */
+static void pin_if_unbound(struct tasks *tasks, struct task *task, int local_index)
 {
-    int cpus = cpu_mask_count(&hello->binding);
-    if (!tasks->rings.ring_bytes) {
+    const struct job *job = tasks->job;
+    const struct topology *topology = tasks_topology(tasks);
+    if (!topology)
+        return notes_add(&tasks->notes, "not bound", "", "hwloc cannot read this node");
+    if (cpu_mask_count(&task->binding) < (job->is_confined ? job->node_cpus : topology_allowed_cpus(topology)))
+        return;
+    struct cpu_mask placed;
+    topology_place(topology, &task->binding, local_index, MAX(job->node_tasks, local_index + 1), job->task_cpus, &placed);
+    if (sched_setaffinity(task->pid, sizeof placed, placed.parts) == 0)
+        task->binding = placed;
+    else
+        notes_add(&tasks->notes, "not bound", "", "the kernel refused the CPUs");
+}
+
+static struct cpu_mask online_cpus(const struct cpu_mask *at_least)
+{
+    char list[4096];
+    struct cpu_mask online;
+    if (!file_read(list, sizeof list, "/sys/devices/system/cpu/online") || !cpu_mask_parse(&online, list))
+        return *at_least;
+    cpu_mask_join(&online, at_least);
+    return online;
+}
+
+static bool choose_cpus(struct tasks *tasks, struct task *task, int current_cpu)
+{
+    struct cpu_mask online = online_cpus(&task->binding);
+    struct event_demand demand = {.tasks = tasks->job->node_tasks,
+                                  .bound_cpus = cpu_mask_count(&task->binding),
+                                  .online_cpus = cpu_mask_count(&online),
+                                  .fixed = tasks->clock.counter_count,
+                                  .sampled = tasks->sampled.counter_count,
+                                  .counted = tasks->counted.event_count ? tasks->counted.counter_count : 0,
+                                  .core_kinds = tasks->pmus.count};
+    struct event_budget budget = budget_events(demand, tasks->max_descriptors);
+    if (budget.left < 0)
+        return tasks_refuse(tasks, "too few descriptors for the events; raise `ulimit -Hn`");
+    task->descriptors_left = budget.left;
+    if (budget.sampling == REACH_BINDING) {
+        task->sampled = task->binding;
+    } else {
+        cpu_mask_add(&task->sampled, cpu_mask_has(&task->binding, current_cpu) ? current_cpu : cpu_mask_next(&task->binding, 0));
+        notes_add(&tasks->notes, "sampling starts on one CPU and follows each thread", "", "too many events for all of a task's CPUs; bind the tasks");
+    }
+    task->can_stray = !cpu_mask_within(&online, &task->sampled);
+    task->counts_by_core = budget.counting == REACH_NODE || budget.counting == REACH_BINDING;
+    if (task->counts_by_core)
+        task->counted = budget.counting == REACH_NODE ? online : task->binding;
+    else if (demand.counted)
+        notes_add(&tasks->notes, "counts are by rank, not by core", "", "too many events for all of a task's CPUs; bind the tasks");
+    return true;
+}
+
+bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello)
+{
+    const struct job *job = tasks->job;
+    struct task task = {.rank = hello->rank, .pid = pid, .start_ns = clock_read(CLOCK_REALTIME), .binding = hello->binding, .clock = NO_ROW, .before_exec = hello->used};
+    if (job->bind)
+        pin_if_unbound(tasks, &task, hello->local_index);
+    if (!tasks->bundles.rings.ring_bytes) {
         snprintf(tasks->node, sizeof tasks->node, "%.*s", (int)sizeof hello->node - 1, hello->node);
         /* Unbound tasks need a ring on every CPU of the node, however few the step was given. */
-        int ring_count = MAX(cpus, tasks->job->node_cpus);
-        tasks->rings = budget_rings(ring_count, tasks->job->locked_memory);
-        tasks->descriptors_left -= ring_count;
+        int ring_count = MAX(cpu_mask_count(&task.binding), job->is_confined ? job->node_cpus : 1);
+        tasks->bundles.rings = budget_rings(ring_count, job->locked_memory);
+        tasks->max_descriptors -= ring_count;
     }
-    if (!tasks->allowed)
+    if (!tasks->allowed || !choose_cpus(tasks, &task, hello->cpu))
         return false;
-    if (1 + cpus * tasks->event_count > tasks->descriptors_left)
-        return refuse(
-            tasks, "too few descriptors for an event on each of a task's CPUs; bind the tasks or raise `ulimit -Hn`");
-    tasks->descriptors_left -= 1 + cpus * tasks->event_count;
-    *enrolment = (struct enrolment){.pid = pid,
-                                    .hello = *hello,
-                                    .event = CLOCK,
-                                    .request = {.attr = events_task_clock(), .count = 1, .cpus = {-1}}};
-    return true;
-}
-
-/* As "0-3,8". */
-static text_id describe_binding(struct profile *profile, const struct cpu_mask *binding)
-{
-    char text[PROFILE_TEXT_SIZE] = "";
-    for (int first = 0; first < CPU_MASK_BITS; first++) {
-        int last = first;
-        if (!cpu_mask_has(binding, first))
-            continue;
-        while (cpu_mask_has(binding, last + 1))
-            last++;
-        text_append(text, sizeof text, "%s%d", *text ? "," : "", first);
-        if (last > first)
-            text_append(text, sizeof text, "-%d", last);
-        first = last;
-    }
-    return profile_intern(profile, text);
-}
-
-static bool take_clock(struct tasks *tasks, struct enrolment *enrolment, struct descriptors *events)
-{
-    struct task task = {.rank = enrolment->hello.rank,
-                        .binding = describe_binding(tasks->sampler->profile, &enrolment->hello.binding),
-                        .clock = events->list[0],
-                        .usage.pid = enrolment->pid};
-    if (table_find(&tasks->table, &task) != NO_ROW)
-        return refuse(tasks, "two tasks have the same rank");
-    if (table_append(&tasks->table, &task) == NO_ROW)
-        return refuse(tasks, "out of memory");
-    events->count = 0;
-    enrolment->next_cpu = CPU_MASK_BITS;
-    return true;
-}
-
-static void take_streams(struct tasks *tasks, const struct enrolment *enrolment, struct descriptors *events)
-{
-    bool has_failed = false;
-    for (int i = 0; i < events->count; i++) {
-        struct stream stream = {.descriptor = events->list[i],
-                                .rank = enrolment->hello.rank,
-                                .cpu = enrolment->request.cpus[i],
-                                .event = enrolment->event};
-        struct error error;
-        if (!sampler_add_stream(tasks->sampler, stream, tasks->rings.ring_bytes, &error) && !has_failed) {
-            has_failed = true;
-            error_set(&error, "some CPUs were not sampled: %s", error.text);
-            note_event_fault(tasks, error.text);
-        }
-    }
-    events->count = 0;
-}
-
-static bool next_request(const struct tasks *tasks, struct enrolment *enrolment)
-{
-    struct open_request *request = &enrolment->request;
-    for (request->count = 0; request->count == 0;) {
-        if (enrolment->next_cpu == CPU_MASK_BITS) {
-            enrolment->next_cpu = 0;
-            if (++enrolment->event == tasks->event_count)
-                return false;
-        }
-        for (; enrolment->next_cpu < CPU_MASK_BITS && request->count < OPEN_BATCH; enrolment->next_cpu++)
-            if (cpu_mask_has(&enrolment->hello.binding, enrolment->next_cpu))
-                request->cpus[request->count++] = enrolment->next_cpu;
-    }
-    request->attr = tasks->events[enrolment->event].attr;
-    request->attr.sample_stack_user = tasks->rings.stack_bytes;
-    return true;
-}
-
-bool tasks_take_events(struct tasks *tasks, struct enrolment *enrolment, int open_errno, struct descriptors *events)
-{
-    struct error error;
-    bool arrived = !open_errno && events->count == enrolment->request.count;
-    const char *cause = open_errno ? strerror(open_errno) : "too many open files";
-    if (enrolment->event == CLOCK) {
-        error_set(&error, "a task could not open perf events: %s", cause);
-        if (!arrived)
-            return refuse(tasks, error.text);
-        if (!take_clock(tasks, enrolment, events))
-            return false;
-    } else if (arrived) {
-        take_streams(tasks, enrolment, events);
-    } else {
-        error_set(&error, "%s was not sampled on some CPUs: %s", tasks->events[enrolment->event].name, cause);
-        note_event_fault(tasks, error.text);
-    }
-    return next_request(tasks, enrolment);
+    if (tasks_find(tasks, task.rank))
+        return tasks_refuse(tasks, "two tasks have the same rank");
+    return table_append(&tasks->table, &task) != NO_ROW || tasks_refuse(tasks, "out of memory");
 }
 
 void tasks_note_exit(struct tasks *tasks, const struct task_exit *exited)
 {
     for_each_row (struct task, task, &tasks->table) {
-        if (task->usage.pid != exited->pid || task->has_exited)
-            continue;
-        task->has_exited = true;
-        task->usage.status = exited->status;
-        if (exited->user_ns || exited->system_ns)
-            task->usage = *exited;
+        if (task->pid == exited->pid && !task->has_exited) {
+            task->has_exited = true;
+            task->exit = *exited;
+        }
     }
 }
 
 bool tasks_any_alive(const struct tasks *tasks)
 {
     for_each_row (const struct task, task, &tasks->table)
-        if (!task->has_exited && process_exists(task->usage.pid))
+        if (!task->has_exited && process_exists(task->pid))
             return true;
     return false;
 }
 
-const char *tasks_node_name(const struct tasks *tasks)
-{
-    return tasks->node;
-}
-
-uint32_t tasks_stack_bytes(const struct tasks *tasks)
-{
-    return tasks->rings.stack_bytes;
-}
-
 void tasks_describe_problems(const struct tasks *tasks, struct error *problem)
 {
-    int missing = tasks->job->node_tasks - tasks->table.count;
-    *problem = tasks->event_faults;
+    int missing = tasks->job->node_tasks;
+    for_each_row (const struct task, task, &tasks->table)
+        missing -= task->clock != NO_ROW;
+    *problem->text = '\0';
     if (missing > 0)
-        error_set(problem, "%d of %d tasks not profiled: %s%s%s", missing, tasks->job->node_tasks,
-                  *tasks->refusal.text ? tasks->refusal.text : "they did not reach the collector in time",
-                  *problem->text ? "; " : "", problem->text);
-}
-
-void tasks_write_rows(struct tasks *tasks, int32_t checkpoint)
-{
-    struct table *rows = &tasks->sampler->profile->tasks;
-    table_clear(rows);
-    for_each_row (struct task, task, &tasks->table) {
-        struct task_exit *usage = &task->usage;
-        if (!task->has_exited)
-            procfs_read_times(usage->pid, &usage->user_ns, &usage->system_ns);
-        /*
-         * The clock misses all that follows the exec of a setuid program, and the kernel's accounts miss the processes
-         * that nobody waited for. Only the accounts have the kernel's share.
-         */
-        int64_t accounted = usage->user_ns + usage->system_ns;
-        int64_t cpu_ns = MAX((int64_t)perf_read(task->clock).count, accounted);
-        table_append(
-            rows, &(struct task_row){
-                      .rank = task->rank,
-                      .step = SHARD_STEP,
-                      .checkpoint = checkpoint,
-                      .node = SHARD_NODE,
-                      .pid = usage->pid,
-                      .binding = task->binding,
-                      .exit_code = task->has_exited && WIFEXITED(usage->status) ? WEXITSTATUS(usage->status) : -1,
-                      .signal = task->has_exited && WIFSIGNALED(usage->status) ? WTERMSIG(usage->status) : 0,
-                      .cpu_ns = cpu_ns,
-                      .kernel_ns =
-                          accounted ? (int64_t)((double)cpu_ns * (double)usage->system_ns / (double)accounted) : -1});
-    }
+        error_set(problem, "%d of %d tasks not profiled: %s", missing, tasks->job->node_tasks,
+                  *tasks->refusal.text ? tasks->refusal.text : "they did not reach the collector in time");
+    notes_describe(&tasks->notes, problem->text, sizeof problem->text);
 }

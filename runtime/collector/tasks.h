@@ -1,40 +1,60 @@
-/* The tasks of one node and step: which events each must open, and each one's true CPU time and exit. */
+/* The tasks of one node and step: the events that they are given, and on which CPUs. */
 #pragma once
 
-#include "runtime/collector/sampler.h"
+#include "runtime/collector/bundles.h"
 #include "runtime/launch/job.h"
 #include "runtime/task/protocol.h"
+#include "runtime/topology/topology.h"
 
-struct tasks;
+struct task {
+    int32_t rank; /* the key */
+    pid_t pid;
+    int64_t start_ns;
+    struct cpu_mask binding;
+    struct cpu_mask sampled, counted; /* the CPUs on which all its threads have those events */
+    bool counts_by_core;              /* otherwise one bundle counts on all CPUs */
+    bool can_stray; /* the node has other CPUs than the sampled ones */
+    int descriptors_left;
+    row_id clock;              /* the bundle that has its time on all CPUs; NO_ROW until it has arrived */
+    struct usage before_exec;  /* which the kernel's accounts include */
+    bool has_exited;
+    struct task_exit exit;
+};
+
+struct tasks {
+    const struct job *job;
+    struct table table;
+    struct bundles bundles;
+    struct pmus pmus;
+    struct event_set clock, sampled, counted;
+    struct topology *topology; /* see tasks_topology */
+    bool allowed;
+    int max_descriptors;
+    char node[sizeof((struct task_hello *)0)->node]; /* empty until a task has said */
+    struct error refusal;                            /* why the first task that was turned away was */
+    struct notes notes;                              /* what the others go without */
+};
 
 /* Resolves the job's events on this machine, and enters them in the sampler's profile. NULL when out of memory. */
 struct tasks *tasks_create(const struct job *job, struct sampler *sampler, int max_descriptors);
 void tasks_destroy(struct tasks *tasks);
 
-/* Where the talk with one task stands. */
-struct enrolment {
-    pid_t pid;
-    struct task_hello hello;
-    int event;    /* the one being opened; -1 is the clock */
-    int next_cpu; /* the first that has not been asked for */
-    struct open_request request;
-};
+/* NULL if there is no such task. */
+struct task *tasks_find(struct tasks *tasks, int32_t rank);
 
-/* Each returns true if enrolment->request is to be sent next, and false when the task may go. */
-bool tasks_greet(struct tasks *tasks, struct enrolment *enrolment, pid_t pid, const struct task_hello *hello);
-bool tasks_take_events(struct tasks *tasks, struct enrolment *enrolment, int open_errno, struct descriptors *events);
+/* Loaded at the first call, which most launches do not wait for. NULL if that fails. */
+const struct topology *tasks_topology(struct tasks *tasks);
+
+/* A bundle of one of the three sets. */
+struct bundle_plan tasks_plan(const struct tasks *tasks, const struct event_set *set, int32_t rank, int cpu);
+
+/* Makes the new task's row, with its binding and its share of the budget. False if it is turned away. */
+bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello);
+bool tasks_refuse(struct tasks *tasks, const char *reason);
 
 void tasks_note_exit(struct tasks *tasks, const struct task_exit *exited);
 
 bool tasks_any_alive(const struct tasks *tasks);
 
-/* Empty until a task has said. */
-const char *tasks_node_name(const struct tasks *tasks);
-
-uint32_t tasks_stack_bytes(const struct tasks *tasks);
-
-/* One line on all that is not being profiled, and why; or an empty one. */
+/* One line on all that is not being profiled as asked, and why; or an empty one. */
 void tasks_describe_problems(const struct tasks *tasks, struct error *problem);
-
-/* Brings the profile's tasks up to date. */
-void tasks_write_rows(struct tasks *tasks, int32_t checkpoint);

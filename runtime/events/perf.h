@@ -1,7 +1,10 @@
 /* The perf_event_open system call, which libc does not wrap. */
 #pragma once
 
+#include <errno.h>
 #include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -10,6 +13,29 @@
 static inline int perf_open(const struct perf_event_attr *attr, int cpu)
 {
     return (int)syscall(SYS_perf_event_open, attr, 0, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+/* Sets errno if not. */
+static inline bool perf_can_open(const struct perf_event_attr *attr, int cpu)
+{
+    int descriptor = perf_open(attr, cpu);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
+struct perf_opening {
+    struct perf_event_attr attr;
+    int32_t cpu;
+    int32_t leader; /* an earlier opening of the list, with which it goes on and off the hardware; or -1 */
+};
+
+/* Opens a list of events on a thread, or on the caller for 0. Each result is a descriptor, or a negative errno. */
+static inline void perf_open_list(const struct perf_opening *list, int count, pid_t tid, int *results)
+{
+    for (int i = 0; i < count; i++) {
+        int leader = list[i].leader >= 0 && list[i].leader < i && results[list[i].leader] >= 0 ? results[list[i].leader] : -1;
+        long descriptor = syscall(SYS_perf_event_open, &list[i].attr, tid, list[i].cpu, leader, PERF_FLAG_FD_CLOEXEC);
+        results[i] = descriptor < 0 ? -errno : (int)descriptor;
+    }
 }
 
 /* An event as an ordinary user may open it. Events that share a ring must share its clock. */

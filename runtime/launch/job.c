@@ -6,14 +6,14 @@
 
 #include "common/basics.h"
 #include "common/text.h"
-#include "runtime/task/protocol.h"
+#include "common/cpu_mask.h"
 
 void job_init(struct job *job, const struct options *options, char *const *command)
 {
     struct rlimit locked = {0};
     struct cpu_mask cpus = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
-    sched_getaffinity(0, sizeof cpus, cpus.parts);
+    cpu_mask_of_thread(&cpus, 0);
     *job = (struct job){.id = getpid(),
                         .step = "0",
                         .launch = clock_read(CLOCK_REALTIME),
@@ -23,7 +23,10 @@ void job_init(struct job *job, const struct options *options, char *const *comma
                         .node_cpus = cpu_mask_count(&cpus),
                         .launcher = getpid(),
                         .locked_memory = locked.rlim_cur,
-                        .events = options->events};
+                        .task_cpus = 1,
+.events = options->events,
+.bind = options->bind};
+    snprintf(job->count, sizeof job->count, "%s", options->count);
     for (char *const *word = command;
          word && *word && text_append(job->command, sizeof job->command, "%s", word == command ? "" : " "); word++)
         text_append_word(job->command, sizeof job->command, *word);
@@ -38,4 +41,14 @@ void job_name_user(struct job *job)
         snprintf(job->user, sizeof job->user, "%s", found->pw_name);
     else
         snprintf(job->user, sizeof job->user, "%u", geteuid());
+}
+
+char *job_user_metrics(char *path, const char *config_home, const char *home)
+{
+    *path = '\0';
+    if (config_home && *config_home == '/')
+        text_append(path, PATH_MAX, "%s/psprofile/" METRICS_FILE, config_home);
+    else if (home && *home == '/')
+        text_append(path, PATH_MAX, "%s/.config/psprofile/" METRICS_FILE, home);
+    return path;
 }

@@ -17,11 +17,15 @@ struct job {
     char command[1024];
     int32_t step_nodes, step_tasks;
 
-    int32_t node_index, node_tasks, node_cpus;
+    int32_t node_index, node_tasks, node_cpus, task_cpus;
+    bool is_confined; /* node_cpus is what the step was given, not merely the launcher's own binding */
     pid_t launcher;
     rlim_t locked_memory; /* the tasks' limit */
 
     struct event_list events;
+    char count[EVENT_LIST_SIZE];
+    bool bind;
+    char user_metrics[PATH_MAX];
     char output[PATH_MAX]; /* expanded */
 };
 
@@ -33,3 +37,6 @@ void job_init(struct job *job, const struct options *options, char *const *comma
 
 /* Looks up the effective user's name. */
 void job_name_user(struct job *job);
+
+/* The user's own metrics file, from their XDG_CONFIG_HOME and HOME, either of which may be NULL. PATH_MAX bytes. */
+char *job_user_metrics(char *path, const char *config_home, const char *home);

@@ -1,11 +1,9 @@
 #include "runtime/launch/spawn.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
-#include <link.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,24 +13,11 @@
 #include <unistd.h>
 
 #include "common/basics.h"
-#include "common/text.h"
+#include "common/files.h"
 #include "runtime/task/channel.h"
 
 #define EXEC_PATIENCE (2 * SECOND)
 #define REPORT_DESCRIPTOR SPAWN_DESCRIPTORS
-
-/* The plugin, the collector and the command are installed side by side, so a tree works wherever it is put. */
-static bool find_sibling(char *path, const char *name, struct error *error)
-{
-    static const char anchor;
-    Dl_info info;
-    struct link_map *self = NULL;
-    dladdr1(&anchor, &info, (void **)&self, RTLD_DL_LINKMAP);
-    if (!realpath(self && *self->l_name ? self->l_name : "/proc/self/exe", path))
-        return fail(error, "cannot find where psprofile is installed: %m");
-    strrchr(path, '/')[1] = '\0';
-    return text_append(path, PATH_MAX, "%s", name) || fail(error, "the path of %s is too long", name);
-}
 
 /* From here to exec_child, the code runs between fork and exec in a threaded parent: system calls only. */
 
@@ -109,7 +94,7 @@ pid_t spawn_start(const struct spawn *spawn, struct error *error)
 {
     char path[PATH_MAX];
     int report[2];
-    if (!find_sibling(path, spawn->argv[0], error))
+    if (!file_beside_self(path, spawn->argv[0], error))
         return -1;
     if (pipe2(report, O_CLOEXEC) != 0)
         return error_set(error, "cannot start %s: %m", path), -1;

@@ -10,6 +10,8 @@ struct options {
     bool requested; /* any option was given */
     bool declined;  /* the events are "off" */
     struct event_list events;
+    char count[EVENT_LIST_SIZE]; /* events, metrics and groups; empty for none */
+    bool bind;
     char output[PATH_MAX]; /* a pattern: see output.h */
 };
 
@@ -23,15 +25,18 @@ static inline bool options_want_profile(const struct options *options)
 struct option_spec {
     const char *name;
     char letter;
-    const char *argument;
+    const char *argument; /* NULL if it takes none */
     const char *help;
     bool (*parse)(struct options *options, const char *value, struct error *error);
 };
 
-#define OPTION_COUNT 2
+#define OPTION_COUNT 4
 
 /* In Slurm the first is plain --psprofile, and may go without its argument. */
 extern const struct option_spec option_specs[OPTION_COUNT];
+
+/* Whether any name is one that only PAPI, libpfm4 or a metrics file can tell from a mistake. */
+bool options_need_check(const struct options *options);
 
 /* A value of NULL is the empty string. The last value given wins. */
 bool options_set(struct options *options, const struct option_spec *spec, const char *value, struct error *error);

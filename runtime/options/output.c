@@ -13,8 +13,9 @@
 
 /* Slurm pads a number to at most this many digits. */
 #define MAX_PADDING 10
-/* Leaves room within NAME_MAX for what the shard folder and an unfinished file add to the archive's name. */
-#define MAX_NAME 128
+/* These leave room within NAME_MAX for a job's name, and for what the shard folder adds to the archive's. */
+#define MAX_FILE_NAME 128
+#define MAX_NAME 80
 
 static bool append_name(char *output, const char *name)
 {
@@ -74,6 +75,11 @@ bool output_check(const char *pattern, const char *folder, struct error *error)
     snprintf(fixed, sizeof fixed, "%.*s", (int)length, pattern);
     if (!output_expand(path, fixed, &(struct output_names){.folder = folder}, error))
         return false;
+    char example[PATH_MAX];
+    if (!output_expand(example, pattern, &(struct output_names){.folder = folder}, error))
+        return false;
+    if (strlen(basename(example)) > MAX_FILE_NAME && !is_folder(example))
+        return fail(error, "the archive's name is longer than %d bytes", MAX_FILE_NAME);
     if (pattern[length] || !is_folder(path))
         strrchr(path, '/')[1] = '\0';
     if (access(path, W_OK | X_OK) != 0)

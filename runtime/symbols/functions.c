@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/text.h"
 #include "runtime/code/elf_file.h"
 #include "runtime/symbols/names.h"
 #include "runtime/symbols/sites.h"
@@ -125,15 +126,18 @@ static void name_site(const struct sites *sites, const struct site *site, Elf *e
     struct profile *profile = sites->profile;
     char name[NAME_SIZE];
     enum location_detail detail = DETAIL_NAME;
-    if (site->is_signal_return) {
+    const char *module = basename(profile_text(profile, module_at(profile, sites->module)->path));
+    if (site->is_signal_return || elf_file_at_signal_return(elf, site->address)) {
         snprintf(name, sizeof name, "[signal]");
     } else if (site->symbol) {
         name_readable(name, site->symbol);
+        /* Before clang 17, an OpenMP body is not named after its function, and each source file repeats the names. */
+        if (name[0] == '[')
+            text_append(name, sizeof name, " %s+0x%" PRIx64, module, site->start);
     } else if (elf_file_in_plt(elf, site->address)) {
         snprintf(name, sizeof name, "[plt]");
     } else if (site->has_start) {
-        const char *path = profile_text(profile, module_at(profile, sites->module)->path);
-        snprintf(name, sizeof name, "%s+0x%" PRIx64, basename(path), site->start);
+        snprintf(name, sizeof name, "%s+0x%" PRIx64, module, site->start);
         detail = DETAIL_OFFSET;
     } else {
         return;

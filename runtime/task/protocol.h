@@ -6,30 +6,13 @@
  */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <sched.h>
-#include <stdint.h>
-
+#include "common/cpu_mask.h"
 #include "common/error.h"
+#include "runtime/events/perf.h"
+#include "runtime/usage/accounts.h"
 
-/* A set of up to 8192 CPUs, the most that Linux is built for. */
-struct cpu_mask {
-    cpu_set_t parts[8];
-};
-#define CPU_MASK_BITS ((int)sizeof(struct cpu_mask) * 8)
-
-static inline bool cpu_mask_has(const struct cpu_mask *mask, int cpu)
-{
-    return CPU_ISSET_S((size_t)cpu, sizeof *mask, mask->parts);
-}
-
-static inline int cpu_mask_count(const struct cpu_mask *mask)
-{
-    return CPU_COUNT_S(sizeof *mask, mask->parts);
-}
-
-/* Descriptors in one message: far below the kernel's 253, and below what a task's own limit may leave free. */
-#define OPEN_BATCH 64
+/* Descriptors in one message. The kernel allows 253. */
+#define OPEN_BATCH 240
 
 enum message_type {
     MESSAGE_HELLO = 1,
@@ -42,20 +25,26 @@ enum message_type {
 };
 
 struct task_hello {
-    int32_t rank;
+    int32_t rank, local_index;
     char node[256];
+    int32_t cpu; /* where it is now */
     struct cpu_mask binding;
+    struct usage used; /* so far, which is not the job's doing */
 };
 
 struct open_request {
-    struct perf_event_attr attr;
     int32_t count;
-    int32_t cpus[OPEN_BATCH];
+    struct perf_opening openings[OPEN_BATCH];
+};
+
+/* It comes with a descriptor for each opening whose errno is 0. */
+struct open_reply {
+    int32_t errors[OPEN_BATCH];
 };
 
 struct task_exit {
-    int32_t pid, status;        /* as from wait */
-    int64_t user_ns, system_ns; /* both 0 if unknown */
+    int32_t pid, status; /* as from wait */
+    struct accounts accounts; /* zeros if unknown */
 };
 
 struct message {
@@ -63,7 +52,7 @@ struct message {
     union {
         struct task_hello hello;
         struct open_request open;
-        int32_t open_errno; /* OPENED: 0, and a descriptor for each CPU; or why there are none */
+        struct open_reply opened;
         struct task_exit exited;
         struct error problem; /* DONE: what was not profiled, or empty */
     };

@@ -6,30 +6,32 @@
 #include "common/basics.h"
 #include "runtime/events/perf.h"
 
-static bool open_events(int channel, const struct open_request *request)
+static bool open_events(int channel, const struct open_request *request, int64_t deadline)
 {
     struct message reply = {.type = MESSAGE_OPENED};
     struct descriptors events = {0};
-    for (int i = 0; i < MIN(request->count, OPEN_BATCH); i++) {
-        int event = perf_open(&request->attr, request->cpus[i]);
-        if (event < 0) {
-            reply.open_errno = errno;
-            descriptors_close(&events);
-            break;
-        }
-        events.list[events.count++] = event;
+    int results[OPEN_BATCH], count = MIN(request->count, OPEN_BATCH);
+    perf_open_list(request->openings, count, 0, results);
+    for (int i = 0; i < count; i++) {
+        reply.opened.errors[i] = MAX(-results[i], 0);
+        if (results[i] >= 0)
+            events.list[events.count++] = results[i];
     }
-    bool sent = channel_send(channel, &reply, &events);
+    /* A user may have only so many descriptors in flight, and all tasks of the node send theirs at once. */
+    bool sent;
+    while (!(sent = channel_send(channel, &reply, &events)) && errno == ETOOMANYREFS && clock_now() < deadline)
+        usleep(1000);
     descriptors_close(&events);
     return sent;
 }
 
-void task_attach(const struct channel_address *collector, int32_t rank, const char *node)
+void task_attach(const struct channel_address *collector, int32_t rank, int32_t local_index, const char *node)
 {
     int64_t deadline = clock_now() + TASK_PATIENCE_SECONDS * SECOND;
-    struct message message = {.type = MESSAGE_HELLO, .hello.rank = rank};
+    struct message message = {.type = MESSAGE_HELLO, .hello = {.rank = rank, .local_index = local_index, .cpu = sched_getcpu()}};
     snprintf(message.hello.node, sizeof message.hello.node, "%s", node);
-    sched_getaffinity(0, sizeof message.hello.binding, message.hello.binding.parts);
+    cpu_mask_of_thread(&message.hello.binding, 0);
+    message.hello.used = accounts_of_self();
 
     int channel = channel_connect(collector);
     if (channel < 0)
@@ -38,6 +40,6 @@ void task_attach(const struct channel_address *collector, int32_t rank, const ch
     bool going = channel_send(channel, &message, NULL);
     while (going && clock_now() < deadline)
         going = channel_receive(channel, &message, NULL, deadline) && message.type == MESSAGE_OPEN &&
-                open_events(channel, &message.open);
+                open_events(channel, &message.open, deadline);
     close(channel);
 }

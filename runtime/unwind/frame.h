@@ -12,6 +12,7 @@ struct frame {
     const unsigned char *stack;
     uint64_t stack_address; /* of stack[0] in the thread */
     size_t stack_size;
+    bool sp_is_low; /* after a step by frame pointer, where the frame record is not at the top of its frame */
 };
 
 /* The only way in which stack bytes are read. Leaves the value alone if the word is outside the copy. */

@@ -115,9 +115,22 @@ static struct rule rule_without_cfi(Elf *elf, Dwarf_CFI *cfi, uint64_t address)
     return (struct rule){.kind = RULE_FRAME_POINTER};
 }
 
+static struct rule signal_return_rule(struct table *expressions)
+{
+    struct rule rule = {.kind = RULE_SIGNAL, .operand = expressions->count};
+    bool stored = store_expression(expressions, TARGET_CFA, &(Dwarf_Op){.atom = DW_OP_bregx, .number = ARCH_SP}, 1);
+    for (uint64_t number = 0; stored && number < ARCH_REGISTERS; number++) {
+        Dwarf_Op place = {.atom = DW_OP_bregx, .number = ARCH_SP, .number2 = ARCH_SIGNAL_REGISTERS + 8 * number};
+        stored = store_expression(expressions, number, &place, 1);
+    }
+    return stored && store_expression(expressions, 0, NULL, 0) ? rule : (struct rule){.kind = RULE_FRAME_POINTER};
+}
+
 struct rule rule_decode(Elf *elf, Dwarf_CFI *cfi, uint64_t address, struct table *expressions)
 {
     Dwarf_Frame *row;
+    if (elf_file_at_signal_return(elf, address))
+        return signal_return_rule(expressions);
     if (!cfi || dwarf_cfi_addrframe(cfi, address, &row) != 0)
         return rule_without_cfi(elf, cfi, address);
     struct rule rule = decode_row(row, expressions);
@@ -134,7 +147,12 @@ static bool stop(enum walk_end *end, enum walk_end reason)
 static bool apply_offsets(const struct rule *rule, struct frame *frame, enum walk_end *end)
 {
     uint64_t cfa = frame->registers[rule->cfa_register] + (uint64_t)(int64_t)rule->operand;
-    if (cfa < frame->registers[ARCH_SP])
+    /* The frame pointer is right, and points at the slot where this rule has the caller's. */
+    if (!ARCH_CALL_PUSHES && frame->sp_is_low && rule->saved[1])
+        cfa = frame->registers[ARCH_FP] - (uint64_t)(int64_t)rule->saved[1];
+    frame->sp_is_low = false;
+    /* A frame that neither moves the stack nor saves its return address would be its own caller for ever. */
+    if (cfa < frame->registers[ARCH_SP] || (!rule->saved[0] && frame->registers[ARCH_PC] == arch_code_address(frame->registers[ARCH_RETURN])))
         return stop(end, WALK_BAD_FRAME);
     if (rule->saved[0] && !frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[0], &frame->registers[ARCH_RETURN]))
         return stop(end, WALK_STACK_CUT);
@@ -160,14 +178,17 @@ static bool apply_expressions(const Dwarf_Op *header, struct frame *frame, enum 
     if (result != EXPRESSION_DONE)
         return stop_for(result, end);
     struct frame caller = *frame;
+    bool has_pc = false;
+    caller.sp_is_low = false;
     caller.registers[ARCH_SP] = cfa;
     while ((header += header->number2 + 1)->number2) {
         result = expression_register(header + 1, header->number2, frame, cfa, &caller.registers[header->number]);
-        if (result != EXPRESSION_DONE && header->number == ARCH_RETURN)
+        if (result != EXPRESSION_DONE && (header->number == ARCH_RETURN || header->number == ARCH_PC))
             return stop_for(result, end);
+        has_pc = has_pc || header->number == ARCH_PC;
     }
     *frame = caller;
-    frame->registers[ARCH_PC] = arch_code_address(frame->registers[ARCH_RETURN]);
+    frame->registers[ARCH_PC] = arch_code_address(frame->registers[has_pc ? ARCH_PC : ARCH_RETURN]);
     return true;
 }
 
@@ -180,6 +201,7 @@ static bool apply_frame_pointer(struct frame *frame, enum walk_end *end)
         !frame_read(frame, record, &frame->registers[ARCH_FP]))
         return stop(end, WALK_NO_RULE);
     frame->registers[ARCH_SP] = record + 2 * sizeof record;
+    frame->sp_is_low = true;
     frame->registers[ARCH_PC] = arch_code_address(frame->registers[ARCH_RETURN]);
     return true;
 }

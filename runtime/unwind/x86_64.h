@@ -39,6 +39,10 @@ static const uint8_t arch_saved[ARCH_SAVED] = {RIP, RBP, RBX, R12, R13, R14, R15
 
 #define ARCH_CALL_PUSHES 8
 
+/* The signal trampoline is libc's, and has CFI. */
+#define ARCH_SIGNAL_RETURN_CODE ""
+#define ARCH_SIGNAL_REGISTERS 0
+
 static inline uint64_t arch_code_address(uint64_t address)
 {
     return address;

@@ -103,15 +103,21 @@ __asm__(".pushsection .text\n"
         ".hidden count_down, count_down_end\n"
         ".globl count_down, count_down_end\n"
         ".type count_down, %function\n"
+#if defined(__aarch64__)
+        "count_down: stp x29, x30, [sp, #-48]!; mov x29, sp; 1: subs x0, x0, #1; b.ne 1b; ldp x29, x30, [sp], #48; ret\n"
+#else
         "count_down: push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+#endif
         "count_down_end:\n"
         ".size count_down, count_down_end - count_down\n"
         ".popsection");
 
+/* It has a frame pointer too, as code that calls into a JIT compiler's does. */
 static KEPT void run_code(const void *code)
 {
     for (double end = thread_seconds() + SECONDS; thread_seconds() < end;)
         ((void (*)(long))code)(1000000);
+    __asm__ volatile("" : : "r"(__builtin_frame_address(0)));
 }
 
 static void run_copy(char *place)

@@ -13,7 +13,11 @@ __asm__(".pushsection .text\n"
         ".macro function\n"
         ".type generated_function_\\@, %function\n"
         "generated_function_\\@: .cfi_startproc\n"
+#if defined(__aarch64__)
+        "1: subs x0, x0, #1; b.ne 1b; ret\n"
+#else
         "1: dec %rdi; jnz 1b; ret\n"
+#endif
         ".cfi_endproc\n"
         ".size generated_function_\\@, . - generated_function_\\@\n"
         ".balign " NUMBER(

@@ -147,12 +147,8 @@ static KEPT void touch_pages(size_t count)
     size_t page = (size_t)getpagesize();
     char *memory = mmap(NULL, count * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(memory, count * page, MADV_NOHUGEPAGE);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         ((volatile char *)memory)[i * page] = 1;
-        /* Slowly enough that a busy machine loses no sample. */
-        if (i % 200 == 0)
-            usleep(1000);
-    }
     munmap(memory, count * page);
 }
 

@@ -7,16 +7,17 @@
 
 #include "runtime/collector/budget.h"
 #include "runtime/collector/ring.h"
-#include "runtime/events/perf.h"
-#include "runtime/events/resolve.h"
+#include "runtime/events/set.h"
 
 #define HERTZ 499
+
+static struct sample_layout layout;
 
 static void keep_record(void *context, const struct perf_event_header *header)
 {
     struct recording *recording = context;
     struct record record;
-    if (!header || !record_decode(&record, header, 1) || record.pid != recording->pid)
+    if (!header || !record_decode(&record, header, layout) || record.pid != recording->pid)
         return;
     if (record.type == RECORD_MAPPING) {
         for_each_row (const struct frame, frame, &recording->frames)
@@ -37,17 +38,21 @@ static void keep_record(void *context, const struct perf_event_header *header)
 /* The events are on this process, disabled: the child inherits them, and its exec turns them on. */
 static bool open_rings(struct table *rings, struct error *error)
 {
-    struct event event;
+    static struct event_set set;
+    static struct notes notes;
+    static struct pmus pmus = {.count = 1};
+    static struct perf_opening openings[MAX_OPENINGS];
+    int counters[MAX_OPENINGS];
     struct ring_budget budget = budget_rings(1, RLIM_INFINITY);
-    if (!event_resolve(&event, &(struct event_request){.name = "time"}, HERTZ, error))
-        return false;
-    event_track_processes(&event);
-    event.attr.sample_stack_user = budget.stack_bytes;
+    event_set_init(&set, &pmus);
+    event_set_sample(&set, &(struct event_list){0}, HERTZ, &notes);
+    layout = (struct sample_layout){1, events_can_carry_count()};
     for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++) {
         struct ring *ring = table_extend(rings, 1);
-        if (!ring_open(ring, cpu, budget.ring_bytes, error))
+        if (!ring_open(ring, cpu, budget, error))
             return false;
-        if (ioctl(perf_open(&event.attr, cpu), PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0)
+        event_set_openings(&set, cpu, budget.stack_bytes, openings, counters);
+        if (ioctl(perf_open(&openings[0].attr, cpu), PERF_EVENT_IOC_SET_OUTPUT, ring->descriptor) != 0)
             return fail(error, "cannot sample CPU %d: %m", cpu);
     }
     return true;

@@ -147,14 +147,14 @@ static struct breakdown break_down(struct profile *shard, unsigned keys)
 {
     struct breakdown breakdown;
     profile_sort(shard);
-    assert_true(breakdown_compute(&breakdown, shard, event_at(shard, 0)->name, keys, &error));
+    assert_true(breakdown_compute(&breakdown, shard, event_at(shard, 0)->name, (struct grouping){.keys = keys}, &error));
     return breakdown;
 }
 
 static void kernel_and_unsampled_time_make_up_the_true_total(void **state)
 {
     struct profile *shard = example_shard(0, 0, 1);
-    *task_at(shard, 0) = (struct task_row){.rank = 1, .cpu_ns = 4 * SECOND, .kernel_ns = 2 * SECOND};
+    *task_at(shard, 0) = (struct task_row){.rank = 1, .cpu_ns = 4 * SECOND, .system_ns = 2 * SECOND};
     struct breakdown breakdown = break_down(shard, BY_FUNCTION);
     const struct group *largest = table_row(&breakdown.groups, 0);
     assert_float_equal(breakdown.total, 5, 1e-4);
@@ -173,8 +173,8 @@ static void cycles_become_the_user_time_that_they_stand_for(void **state)
     /* Each rank: 10 s, of which 2 in the kernel; the counter ran for 5 s, and the samples hold half of its count. */
     for (row_id id = 0; id < 2; id++) {
         task_at(shard, id)->cpu_ns = 10 * SECOND;
-        task_at(shard, id)->kernel_ns = 2 * SECOND;
-        counter_at(shard, id)->running_ns = 5 * SECOND;
+        task_at(shard, id)->system_ns = 2 * SECOND;
+        counter_at(shard, id)->cpu_ns = counter_at(shard, id)->running_ns = 5 * SECOND;
         counter_at(shard, id)->count = 2000000000;
     }
     struct breakdown breakdown = break_down(shard, BY_RANK);

@@ -1,7 +1,8 @@
 #include <string.h>
 
+#include "common/text.h"
 #include "runtime/collector/budget.h"
-#include "runtime/events/resolve.h"
+#include "runtime/events/set.h"
 #include "runtime/options/options.h"
 #include "runtime/options/output.h"
 #include "tests/unit/unit.h"
@@ -22,8 +23,9 @@ static void events_are_read_in_any_case_and_spacing(void **state)
 static void a_wrong_option_names_its_cause(void **state)
 {
     const char *const cases[][3] = {
-        {"events", "cylces", "unknown event \"cylces\"; did you mean cycles?"},
-        {"events", "time,pagefault", "did you mean page-faults?"},
+        {"events", "cycles,papi_tot_cyc", "named twice"},
+        {"count", "cycles@5", "no period"},
+        {"count", "ipc,,cache", "name is missing"},
         {"events", "cycles,", "name is missing"},
         {"events", "@5", "name is missing"},
         {"events", "cycles@", "the period of cycles"},
@@ -41,7 +43,7 @@ static void a_wrong_option_names_its_cause(void **state)
         struct options options;
         struct error error;
         options_init(&options);
-        assert_false(options_set(&options, &option_specs[strcmp(cases[i][0], "output") == 0], cases[i][1], &error));
+        assert_false(options_set(&options, name_find(cases[i][0], option_specs), cases[i][1], &error));
         assert_contains(error.text, cases[i][2]);
     }
 }
@@ -83,7 +85,7 @@ static void wide_nodes_get_a_lower_rate_and_smaller_rings(void **state)
     assert_int_equal(budget_rings(4, 8 << 20).ring_bytes, 512 * 1024);
     assert_int_equal(budget_rings(16, 8 << 20).ring_bytes, 128 * 1024);
     assert_int_equal(budget_rings(16, 8 << 20).stack_bytes, 32 * 1024);
-    assert_int_equal(budget_rings(64, 8 << 20).stack_bytes, 8 * 1024);
+    assert_int_equal(budget_rings(64, 8 << 20).stack_bytes, 15 * 1024);
 }
 
 UNIT_GROUP("options", cmocka_unit_test(events_are_read_in_any_case_and_spacing),

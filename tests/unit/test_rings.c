@@ -99,7 +99,7 @@ static void decoding_stays_inside_any_record(void **state)
     const uint64_t telling[] = {0, 2, 2, 8, 16, 20, 64, UINT64_MAX, UINT64_MAX - 7};
     int samples = 0;
     for (int turn = 0; turn < 100000; turn++) {
-        size_t words = RECORD_LEAST_SIZE / 8 + random_below(40);
+        size_t words = RECORD_LEAST_SIZE / 8 + random_below(ARCH_REGISTERS + 24);
         uint64_t *bytes = malloc(words * 8);
         for (size_t i = 0; i < words; i++)
             bytes[i] = telling[random_below(LENGTH(telling))];
@@ -107,7 +107,7 @@ static void decoding_stays_inside_any_record(void **state)
         *header = (struct perf_event_header){types[random_below(LENGTH(types))], (uint16_t)random_below(65536),
                                              (uint16_t)(words * 8)};
         struct record record;
-        bool is_sound = record_decode(&record, header, (int64_t)random_below(2));
+        bool is_sound = record_decode(&record, header, (struct sample_layout){(int64_t)random_below(2), random_below(2)});
         if (is_sound && record.type == RECORD_SAMPLE && record.sample.has_frame) {
             samples++;
             assert_true(record.sample.frame.stack_size <=

@@ -1,3 +1,4 @@
+#include <elf.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -8,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/collector/procfs.h"
+#include "runtime/code/proc_maps.h"
 #include "runtime/symbols/symbols.h"
 #include "runtime/unwind/unwinder.h"
 #include "tests/unit/unit.h"
@@ -27,7 +28,7 @@ static void rig_init(struct rig *rig, pid_t pid, row_id max_locations)
     rig->modules = modules_create(rig->profile, MODULES_MAX_OPEN);
     rig->unwinder = unwinder_create(rig->profile, rig->modules, max_locations);
     space_init(&rig->space);
-    procfs_read_mappings(pid, rig->modules, &rig->space);
+    proc_maps_read(pid, rig->modules, &rig->space);
 }
 
 static void rig_clear(struct rig *rig)
@@ -42,13 +43,14 @@ static struct frame stopped_frame(pid_t child)
 {
     static unsigned char stack[65536];
     struct user_regs_struct r;
-    assert_int_equal(ptrace(PTRACE_GETREGS, child, NULL, &r), 0);
-    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12,
-                           r.r13, r.r14, r.r15, r.rip},
-                          stack,
-                          r.rsp,
-                          0};
-    struct iovec there = {(void *)r.rsp, sizeof stack}; // NOLINT(performance-no-int-to-ptr)
+    assert_int_equal(ptrace(PTRACE_GETREGSET, child, NT_PRSTATUS, &(struct iovec){&r, sizeof r}), 0);
+#if defined(__aarch64__)
+    struct frame frame = {.stack = stack, .stack_address = r.sp};
+    memcpy(frame.registers, &r, sizeof frame.registers);
+#else
+    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}, .stack = stack, .stack_address = r.rsp};
+#endif
+    struct iovec there = {(void *)frame.stack_address, sizeof stack}; // NOLINT(performance-no-int-to-ptr)
     frame.stack_size = (size_t)process_vm_readv(child, &(struct iovec){stack, sizeof stack}, 1, &there, 1, 0);
     return frame;
 }

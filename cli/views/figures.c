@@ -1,0 +1,123 @@
+#include "cli/views/figures.h"
+
+#include "common/basics.h"
+
+const void *figures_find(struct table *table, const struct group_key *key)
+{
+    row_id id = table_find(table, key);
+    return id == NO_ROW ? NULL : table_row(table, id);
+}
+
+bool figures_have_usage(const struct figures *figures)
+{
+    return !(figures->grouping.keys & BY_CODE) && !grouping_needs_cpu(&figures->grouping);
+}
+
+const struct used *figures_used(struct figures *figures, struct group_key key)
+{
+    key.cpu = 0;
+    return figures_find(&figures->used, &key);
+}
+
+static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes, text_id binding)
+{
+    grouping_apply(&(struct grouping){.keys = figures->grouping.keys}, &key);
+    row_id id = table_intern(&figures->used, &(struct used){.key = key});
+    if (id == NO_ROW)
+        return;
+    struct used *used = table_row(&figures->used, id);
+    usage_add(&used->usage, usage, 1);
+    used->peak_bytes = MAX(used->peak_bytes, peak_bytes);
+    used->binding = binding;
+}
+
+static struct group_key process_key(const struct profile *profile, row_id id)
+{
+    return (struct group_key){.node = process_at(profile, id)->node, .rank = process_at(profile, id)->rank, .process = id};
+}
+
+static void add_usage(struct figures *figures)
+{
+    const struct profile *profile = figures->profile;
+    unsigned keys = figures->grouping.keys;
+    for (row_id id = 0; keys & BY_THREAD && id < profile->threads.count; id++) {
+        struct thread_row *thread = thread_at(profile, id);
+        struct group_key key = process_key(profile, thread->process);
+        key.thread = id;
+        /* One with no binding ended before it was ever read. */
+        if (thread->binding != NO_TEXT || thread->user_ns || thread->system_ns)
+            add_used(figures, key, usage_of(thread), 0, thread->binding);
+    }
+    for (row_id id = 0; (keys & (BY_PROCESS | BY_THREAD)) == BY_PROCESS && id < profile->processes.count; id++)
+        if (process_at(profile, id)->peak_rss_bytes)
+            add_used(figures, process_key(profile, id), usage_of(process_at(profile, id)), process_at(profile, id)->peak_rss_bytes, NO_TEXT);
+    if (keys & (BY_PROCESS | BY_CORE))
+        return;
+    for_each_row (struct task_row, task, &profile->tasks)
+        add_used(figures, (struct group_key){.node = task->node, .rank = task->rank}, usage_of(task), task->peak_rss_bytes, task->binding);
+    for_each_row (const struct shard_row, shard, &profile->shards)
+        if (keys == BY_NODE)
+            add_used(figures, (struct group_key){.node = shard->node}, &(struct usage){0}, shard->peak_memory_bytes, NO_TEXT);
+}
+
+static bool add_counts(struct figures *figures, struct error *error)
+{
+    struct table quantities;
+    counts_list(&quantities, figures->profile);
+    bool computed = !quantities.failed || fail_memory(error);
+    for_each_row (const struct quantity, quantity, &quantities) {
+        struct counted counted = {.quantity = *quantity};
+        computed = computed && counts_compute(&counted.counts, figures->profile, *quantity, figures->grouping, error);
+        if (!counted.counts.count || table_append(&figures->counted, &counted) == NO_ROW)
+            table_clear(&counted.counts);
+    }
+    table_clear(&quantities);
+    return computed;
+}
+
+/* Each row of the table starts with its key. */
+static void add_rows(struct figures *figures, const struct table *table)
+{
+    for (row_id id = 0; id < table->count; id++)
+        table_intern(&figures->events[0].groups, &(struct group){.key = *(struct group_key *)table_row(table, id)});
+}
+
+static bool add_event(struct figures *figures, text_id event, struct error *error)
+{
+    struct breakdown *breakdown = &figures->events[figures->event_count++];
+    if (!breakdown_compute(breakdown, figures->profile, event, figures->grouping, error))
+        return false;
+    if (figures->event_count > 1)
+        add_rows(figures, &breakdown->groups);
+    return true;
+}
+
+bool figures_compute(struct figures *figures, struct profile *profile, text_id event, bool with_other_events, struct grouping grouping, struct error *error)
+{
+    *figures = (struct figures){.profile = profile, .grouping = grouping};
+    table_init(&figures->used, sizeof(struct used), sizeof(struct group_key));
+    table_init(&figures->counted, sizeof(struct counted), 0);
+    bool computed = add_event(figures, event, error);
+    for_each_row (const struct event_summary_row, other, &profile->event_summaries)
+        if (computed && with_other_events && other->name != event && figures->event_count < FIGURES_MAX_EVENTS)
+            computed = add_event(figures, other->name, error);
+    if (!computed || (!(grouping.keys & ~(unsigned)COUNT_KEYS) && !add_counts(figures, error)))
+        return false;
+    for_each_row (const struct counted, counted, &figures->counted)
+        add_rows(figures, &counted->counts);
+    if (!(grouping.keys & BY_CODE))
+        add_usage(figures);
+    if (figures_have_usage(figures))
+        add_rows(figures, &figures->used);
+    return !(figures->used.failed || figures->counted.failed || figures->events[0].groups.failed) || fail_memory(error);
+}
+
+void figures_clear(struct figures *figures)
+{
+    for (int i = 0; i < figures->event_count; i++)
+        table_clear(&figures->events[i].groups);
+    for_each_row (struct counted, counted, &figures->counted)
+        table_clear(&counted->counts);
+    table_clear(&figures->counted);
+    table_clear(&figures->used);
+}

@@ -1,0 +1,67 @@
+#include <math.h>
+
+#include "common/basics.h"
+#include "hdf5schema/counts.h"
+#include "hdf5schema/summary.h"
+
+static int compare_values(const void *a, const void *b, void *context)
+{
+    (void)context;
+    const struct count *left = a, *right = b;
+    return left->value != right->value ? COMPARE(left->value, right->value) : COMPARE(left->key.rank, right->key.rank);
+}
+
+static const struct count *count_at(const struct table *counts, row_id id)
+{
+    return table_row(counts, id);
+}
+
+static void add_row(struct profile *profile, struct quantity quantity, const struct count *job, struct table *ranks)
+{
+    table_sort(ranks, compare_values, NULL);
+    row_id count = ranks->count;
+    const struct count *least = count_at(ranks, 0), *most = count_at(ranks, count - 1);
+    double mean = 0, squares = 0;
+    for_each_row (const struct count, rank, ranks)
+        mean += rank->value / count;
+    for_each_row (const struct count, rank, ranks)
+        squares += (rank->value - mean) * (rank->value - mean);
+    table_append(&profile->count_summaries,
+                 &(struct count_summary_row){.name = quantity.name,
+                                             .is_metric = quantity.formula != NO_TEXT,
+                                             .ranks = count,
+                                             .total = job->value,
+                                             .least = least->value,
+                                             .least_rank = least->key.rank,
+                                             .least_node = node_at(profile, least->node)->name,
+                                             .most = most->value,
+                                             .most_rank = most->key.rank,
+                                             .most_node = node_at(profile, most->node)->name,
+                                             .median = (count_at(ranks, (count - 1) / 2)->value + count_at(ranks, count / 2)->value) / 2,
+                                             .mean = mean,
+                                             .deviation = sqrt(squares / count),
+                                             .coverage = job->seconds > 0 ? job->running_seconds / job->seconds : 1});
+}
+
+static bool summarise_quantity(struct profile *profile, struct quantity quantity, struct error *error)
+{
+    struct table job, ranks = {0};
+    bool computed = counts_compute(&job, profile, quantity, (struct grouping){0}, error) &&
+                    counts_compute(&ranks, profile, quantity, (struct grouping){.keys = BY_RANK}, error);
+    if (computed && job.count && ranks.count)
+        add_row(profile, quantity, count_at(&job, 0), &ranks);
+    table_clear(&job);
+    table_clear(&ranks);
+    return computed;
+}
+
+bool summary_compute_counts(struct profile *profile, struct error *error)
+{
+    struct table quantities;
+    counts_list(&quantities, profile);
+    bool computed = !quantities.failed || fail_memory(error);
+    for_each_row (const struct quantity, quantity, &quantities)
+        computed = computed && summarise_quantity(profile, *quantity, error);
+    table_clear(&quantities);
+    return computed;
+}

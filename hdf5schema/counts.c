@@ -1,0 +1,176 @@
+#include "hdf5schema/counts.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/basics.h"
+
+void counts_list(struct table *quantities, const struct profile *profile)
+{
+    table_init(quantities, sizeof(struct quantity), sizeof(text_id));
+    for_each_row (const struct event_row, event, &profile->events)
+        if (!event->sampled)
+            table_intern(quantities, &(struct quantity){event->name, NO_TEXT});
+    for_each_row (const struct metric_row, metric, &profile->metrics)
+        table_intern(quantities, &(struct quantity){metric->name, metric->formula});
+}
+
+struct sum {
+    struct count count;
+    double inputs[FORMULA_MAX_NAMES];
+    int32_t last_rank;
+    row_id last_step;
+    double rank_wall; /* of the last rank, over its steps */
+};
+
+struct computation {
+    const struct profile *profile;
+    struct grouping grouping;
+    struct formula formula;
+    struct table matches; /* for each of the profile's events: its place among the formula's names, or -1 */
+    struct table sums;
+};
+
+/* One input of one task, on one CPU or on all. */
+struct input {
+    bool exists;
+    double count, seconds, counted_seconds, running_seconds;
+};
+
+static void read_inputs(const struct computation *work, struct span rows, const int32_t *cpu, struct input *inputs, double *seconds)
+{
+    for (row_id id = rows.begin; id < rows.end; id++) {
+        const struct counter_row *counter = counter_at(work->profile, id);
+        int place = *(int *)table_row(&work->matches, counter->event);
+        if (cpu && counter->cpu != *cpu)
+            continue;
+        if (cpu)
+            *seconds = MAX(*seconds, (double)counter->cpu_ns / SECOND);
+        if (place < 0)
+            continue;
+        struct input *input = &inputs[place];
+        input->exists = true;
+        input->count += (double)counter->count;
+        input->seconds += (double)counter->cpu_ns / SECOND;
+        input->counted_seconds += counter->running_ns ? (double)counter->cpu_ns / SECOND : 0;
+        input->running_seconds += (double)counter->running_ns / SECOND;
+    }
+}
+
+/* On a CPU where the task stayed too briefly for the event's turn, it is taken to have run as on the others. */
+static double estimate(const struct input *input)
+{
+    if (!input->exists || (input->seconds > 0 && input->counted_seconds <= 0))
+        return NAN;
+    return input->seconds > 0 ? input->count * (input->seconds / input->counted_seconds) : 0;
+}
+
+static double line_bytes(const struct profile *profile, const struct task_row *task)
+{
+    row_id kind = node_at(profile, task->node)->kind;
+    int32_t bytes = kind == NO_ROW ? 0 : node_kind_at(profile, kind)->cache_line_bytes;
+    return bytes ? (double)bytes : NAN;
+}
+
+/* Ranks run side by side, and a rank's steps one after another. */
+static double wall_seconds(struct sum *sum, const struct profile *profile, const struct task_row *task)
+{
+    const struct step_row *step = step_at(profile, task->step);
+    if (sum->last_rank != task->rank)
+        sum->rank_wall = 0;
+    if (sum->last_rank != task->rank || sum->last_step != task->step)
+        sum->rank_wall += ((double)step->end_ns - (double)step->start_ns) / SECOND;
+    sum->last_rank = task->rank;
+    sum->last_step = task->step;
+    return sum->rank_wall;
+}
+
+static void add_part(struct computation *work, const struct task_row *task, struct span rows, const int32_t *cpu)
+{
+    const struct formula *formula = &work->formula;
+    struct input inputs[FORMULA_MAX_NAMES] = {0};
+    double seconds = cpu ? 0 : (double)task->cpu_ns / SECOND;
+    read_inputs(work, rows, cpu, inputs, &seconds);
+    double running = seconds;
+    for (int i = 0; i < formula->count; i++) {
+        if (formula_is_variable(formula->names[i]))
+            continue;
+        if (isnan(estimate(&inputs[i])))
+            return;
+        running = MIN(running, inputs[i].running_seconds);
+    }
+    struct sum wanted = {.count.key = {.node = task->node, .rank = task->rank, .cpu = cpu ? *cpu : 0}, .last_step = NO_ROW};
+    row_id id = grouping_apply(&work->grouping, &wanted.count.key) ? table_intern(&work->sums, &wanted) : NO_ROW;
+    if (id == NO_ROW)
+        return;
+
+    struct sum *sum = table_row(&work->sums, id);
+    sum->count.seconds += seconds;
+    sum->count.running_seconds += running;
+    sum->count.node = task->node;
+    double wall = wall_seconds(sum, work->profile, task);
+    for (int i = 0; i < formula->count; i++) {
+        if (strcasecmp(formula->names[i], VARIABLE_WALL_SECONDS) == 0)
+            sum->inputs[i] = MAX(sum->inputs[i], wall);
+        else if (strcasecmp(formula->names[i], VARIABLE_LINE_BYTES) == 0)
+            sum->inputs[i] = line_bytes(work->profile, task);
+        else
+            sum->inputs[i] += formula_is_variable(formula->names[i]) ? seconds : estimate(&inputs[i]);
+    }
+}
+
+static void add_task(struct computation *work, const struct task_row *task)
+{
+    struct span rows = profile_rank_rows(&work->profile->counters, task->rank, task->step);
+    if (!grouping_needs_cpu(&work->grouping))
+        return add_part(work, task, rows, NULL);
+    struct cpu_mask seen = {0}; /* shifted by one, for the CPU -1 of counts kept only by rank */
+    for (row_id id = rows.begin; id < rows.end; id++) {
+        const struct counter_row *counter = counter_at(work->profile, id);
+        int32_t cpu = counter->cpu;
+        if (event_at(work->profile, counter->event)->sampled || !counter->cpu_ns || cpu < -1 || cpu >= CPU_MASK_BITS - 1 || cpu_mask_has(&seen, cpu + 1))
+            continue;
+        cpu_mask_add(&seen, cpu + 1);
+        add_part(work, task, rows, &cpu);
+    }
+}
+
+static bool prepare(struct computation *work, struct quantity quantity, struct error *error)
+{
+    const struct profile *profile = work->profile;
+    struct formula *formula = &work->formula;
+    const char *name = profile_text(profile, quantity.name);
+    formula->count = 1;
+    snprintf(formula->names[0], sizeof formula->names[0], "%s", name);
+    if (quantity.formula != NO_TEXT && !formula_parse(formula, profile_text(profile, quantity.formula), error))
+        return fail(error, "the archive's metric %s is damaged: %s", name, error->text);
+    for_each_row (const struct event_row, event, &profile->events) {
+        int place = event->sampled ? -1 : formula->count - 1;
+        while (place >= 0 && !event_names_equal(formula->names[place], profile_text(profile, event->name)))
+            place--;
+        table_append(&work->matches, &place);
+    }
+    return !work->matches.failed || fail_memory(error);
+}
+
+bool counts_compute(struct table *counts, const struct profile *profile, struct quantity quantity,
+                    struct grouping grouping, struct error *error)
+{
+    struct computation work = {.profile = profile, .grouping = grouping};
+    table_init(counts, sizeof(struct count), sizeof(struct group_key));
+    table_init(&work.matches, sizeof(int), 0);
+    table_init(&work.sums, sizeof(struct sum), sizeof(struct group_key));
+    bool computed = prepare(&work, quantity, error);
+    for (row_id id = 0; computed && id < profile->tasks.count; id++)
+        add_task(&work, task_at(profile, id));
+    for_each_row (struct sum, sum, &work.sums) {
+        sum->count.value = quantity.formula == NO_TEXT ? sum->inputs[0] : formula_evaluate(&work.formula, sum->inputs);
+        if (!isnan(sum->count.value))
+            table_append(counts, &sum->count);
+    }
+    computed = computed && (!(work.sums.failed || counts->failed) || fail_memory(error));
+    table_clear(&work.matches);
+    table_clear(&work.sums);
+    return computed;
+}

@@ -1,0 +1,57 @@
+/* How samples, counts and usage are grouped and filtered: the same keys for each, so that their rows line up. */
+#pragma once
+
+#include "common/cpu_mask.h"
+#include "hdf5schema/profile.h"
+
+enum group_by {
+    BY_MODULE = 1,
+    BY_FUNCTION = 2, /* the function in the symbol table, with all that was inlined into it */
+    BY_FILE = 4,
+    BY_LINE = 8, /* with the inlined function that the line belongs to */
+    BY_NODE = 16,
+    BY_RANK = 32,
+    BY_PROCESS = 64,
+    BY_THREAD = 128,
+    BY_CORE = 256,
+};
+#define BY_CODE (BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE)
+
+struct grouping {
+    unsigned keys;
+    const struct cpu_mask *cores; /* only what ran on these; NULL for all */
+};
+
+/* What is not known is NO_TEXT, NO_ROW or, for the CPU, -1. What is not among the keys is 0. */
+struct group_key {
+    text_id module, function, inlined, file;
+    int32_t line;
+    row_id node;
+    int32_t rank;
+    row_id process, thread;
+    int32_t cpu;
+};
+
+/* Blanks what is not among the keys. False if the filter leaves the row out. */
+static inline bool grouping_apply(const struct grouping *grouping, struct group_key *key)
+{
+    unsigned keys = grouping->keys;
+    bool is_kept = !grouping->cores || cpu_mask_has(grouping->cores, key->cpu);
+    *key = (struct group_key){.module = keys & BY_MODULE ? key->module : 0,
+                              .function = keys & BY_FUNCTION ? key->function : 0,
+                              .inlined = keys & BY_LINE ? key->inlined : 0,
+                              .file = keys & BY_FILE ? key->file : 0,
+                              .line = keys & BY_LINE ? key->line : 0,
+                              .node = keys & BY_NODE ? key->node : 0,
+                              .rank = keys & BY_RANK ? key->rank : 0,
+                              .process = keys & BY_PROCESS ? key->process : 0,
+                              .thread = keys & BY_THREAD ? key->thread : 0,
+                              .cpu = keys & BY_CORE ? key->cpu : 0};
+    return is_kept;
+}
+
+/* Whether the grouping tells a task's CPUs apart. */
+static inline bool grouping_needs_cpu(const struct grouping *grouping)
+{
+    return grouping->keys & BY_CORE || grouping->cores;
+}

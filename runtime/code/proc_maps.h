@@ -1,0 +1,7 @@
+/* The mappings that /proc shows now, for a process whose records were missed. */
+#pragma once
+
+#include "runtime/code/modules.h"
+
+/* Adds the executable ones to a space. */
+void proc_maps_read(pid_t pid, struct modules *modules, struct space *space);

@@ -1,0 +1,23 @@
+/*
+ * Follows the threads that run outside the CPUs on which their task has events. The kernel gives no notice of that, so
+ * each look asks for every thread's binding, and opens events for a stray thread on the CPU where it is found.
+ */
+#pragma once
+
+#include "runtime/collector/tasks.h"
+
+struct follower {
+    struct tasks *tasks;
+    struct processes *processes;
+    struct table masks;   /* the CPUs that threads have been followed to; thread->followed is a row */
+    struct table to_scan; /* of processes that may have started others unseen */
+};
+
+void follower_init(struct follower *follower, struct tasks *tasks, struct processes *processes);
+void follower_clear(struct follower *follower);
+
+/* Whether any task could leave its events at all. */
+bool follower_is_needed(const struct follower *follower);
+
+/* The rings have just been drained. */
+void follower_look(struct follower *follower);

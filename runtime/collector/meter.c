@@ -1,0 +1,222 @@
+#include "runtime/collector/meter.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "common/basics.h"
+#include "runtime/collector/node_memory.h"
+#include "runtime/usage/timeline.h"
+
+#define LONGEST_THREAD_INTERVAL (5 * SECOND)
+/* However many threads there are, reading them takes at most this part of a CPU. */
+#define THREAD_REST_FACTOR 200
+
+struct task_meter {
+    int32_t rank; /* the key */
+    bool is_due, is_closed;
+    int64_t resident, peak;
+    struct usage living; /* of its living processes, with the children that they have waited for */
+    struct usage seen;   /* the most that this has been */
+    struct timeline timeline;
+};
+
+struct meter {
+    struct tasks *tasks;
+    struct sampler *sampler;
+    struct table task_meters;
+    struct node_memory node;
+    struct memory_totals totals;
+    int64_t started, next_thread_poll;
+    bool reads_all; /* in this poll */
+};
+
+struct meter *meter_create(struct tasks *tasks, struct sampler *sampler)
+{
+    struct meter *meter = malloc(sizeof *meter);
+    if (!meter)
+        return NULL;
+    *meter = (struct meter){.tasks = tasks, .sampler = sampler, .started = clock_now()};
+    table_init(&meter->task_meters, sizeof(struct task_meter), sizeof(int32_t));
+    return meter;
+}
+
+void meter_destroy(struct meter *meter)
+{
+    if (meter)
+        table_clear(&meter->task_meters);
+    free(meter);
+}
+
+static struct task_meter *task_meter_of(struct meter *meter, int32_t rank)
+{
+    row_id id = table_find(&meter->task_meters, &rank);
+    return id == NO_ROW ? NULL : table_row(&meter->task_meters, id);
+}
+
+static void poll_thread(void *context, struct thread *thread)
+{
+    struct meter *meter = context;
+    struct profile *profile = meter->sampler->profile;
+    struct usage usage;
+    struct cpu_mask binding;
+    char list[PROFILE_TEXT_SIZE];
+    if (!procfs_read_thread(thread->process->pid, thread->tid, &usage) || !cpu_mask_of_thread(&binding, thread->tid))
+        return;
+    row_id id = aggregate_thread_row(&meter->sampler->aggregate, thread);
+    if (id == NO_ROW || !thread_at(profile, id)->tid)
+        return;
+    usage.blocked_ns = MAX(clock_now() - thread->start - usage.user_ns - usage.system_ns - usage.queue_ns, 0);
+    *usage_of(thread_at(profile, id)) = usage;
+    thread_at(profile, id)->binding = profile_intern(profile, cpu_mask_format(&binding, list, sizeof list));
+}
+
+static void poll_process(void *context, struct process *process)
+{
+    struct meter *meter = context;
+    struct task_meter *task = task_meter_of(meter, process->rank);
+    struct memory *memory = &process->memory;
+    if (!task || !procfs_read_memory(process->pid, memory)) {
+        *memory = (struct memory){0};
+        return;
+    }
+    task->resident += memory->resident;
+    task->peak = MAX(task->peak, memory->peak);
+    meter->totals.resident += memory->resident;
+    meter->totals.anonymous += memory->anonymous;
+    meter->totals.largest = MAX(meter->totals.largest, memory->peak);
+    meter->totals.membership += (uint64_t)process->start * (uint64_t)process->pid;
+    meter->totals.processes++;
+
+    struct usage own = {0}, with_children;
+    if ((meter->reads_all || task->is_due) && procfs_read_process(process->pid, &own, &with_children))
+        usage_add(&task->living, &with_children, 1);
+    row_id id = aggregate_process_row(&meter->sampler->aggregate, process);
+    if (id == NO_ROW)
+        return;
+    struct process_row *row = process_at(meter->sampler->profile, id);
+    row->peak_rss_bytes = MAX(row->peak_rss_bytes, memory->peak);
+    usage_raise(usage_of(row), &own);
+}
+
+/* One that was waited for between its own reading and its parent's is in both. */
+static void distrust_if_gone(void *context, struct process *process)
+{
+    struct task_meter *task = task_meter_of(context, process->rank);
+    if (task && process->memory.resident && (task->living.user_ns || task->living.minor_faults) && !process_exists(process->pid))
+        task->living = (struct usage){0};
+}
+
+/* With the exact accounts once it has ended. Those lack what nobody waited for, which polling may have seen. */
+static struct usage task_usage(const struct task *task, const struct task_meter *measured)
+{
+    struct usage usage = measured->seen;
+    if (task->has_exited)
+        usage_raise(&usage, &task->exit.accounts.usage);
+    usage_add(&usage, &task->before_exec, -1);
+    usage_raise(&usage, &(struct usage){0});
+    return usage;
+}
+
+/* The clock misses all that follows the exec of a setuid program. */
+static int64_t cpu_time(const struct meter *meter, const struct task *task, const struct usage *usage)
+{
+    return MAX(bundles_clock(&meter->tasks->bundles, task->clock), usage->user_ns + usage->system_ns);
+}
+
+static void advance(struct meter *meter, const struct task *task, struct task_meter *measured, int64_t now)
+{
+    if (task->has_exited)
+        measured->peak = MAX(measured->peak, task->exit.accounts.peak_rss_bytes);
+    timeline_note_memory(&measured->timeline, measured->resident);
+    usage_raise(&measured->seen, &measured->living);
+    if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
+        return;
+    struct usage usage = task_usage(task, measured);
+    timeline_advance(&measured->timeline, (struct progress){now, cpu_time(meter, task, &usage), usage.read_bytes, usage.written_bytes});
+    measured->is_closed = task->has_exited;
+}
+
+static void poll_all(struct meter *meter, bool reads_threads)
+{
+    int64_t now = clock_read(CLOCK_REALTIME), start = clock_now();
+    for_each_row (const struct task, task, &meter->tasks->table) {
+        struct task_meter *measured = task_meter_of(meter, task->rank);
+        if (!measured && task->clock != NO_ROW && (measured = table_extend(&meter->task_meters, 1))) {
+            *measured = (struct task_meter){.rank = task->rank};
+            timeline_start(&measured->timeline, task->start_ns);
+        }
+        if (!measured)
+            continue;
+        measured->resident = 0;
+        measured->living = (struct usage){0};
+        measured->is_due = timeline_is_due(&measured->timeline, now);
+    }
+    meter->totals = (struct memory_totals){0};
+    meter->reads_all = reads_threads;
+    processes_visit(meter->sampler->processes, poll_process, meter);
+    processes_visit(meter->sampler->processes, distrust_if_gone, meter);
+    for_each_row (struct task_meter, measured, &meter->task_meters)
+        advance(meter, tasks_find(meter->tasks, measured->rank), measured, now);
+    if (reads_threads) {
+        processes_visit_threads(meter->sampler->processes, poll_thread, meter);
+        int64_t rest = MIN((start - meter->started) / 20, LONGEST_THREAD_INTERVAL);
+        meter->next_thread_poll = start + MAX(rest, THREAD_REST_FACTOR * (clock_now() - start));
+    }
+    node_memory_update(&meter->node, meter->sampler->processes, meter->totals);
+}
+
+void meter_poll(struct meter *meter)
+{
+    poll_all(meter, clock_now() >= meter->next_thread_poll);
+}
+
+int64_t meter_node_peak_bytes(const struct meter *meter)
+{
+    int64_t peak = meter->node.peak;
+    for_each_row (const struct task_meter, measured, &meter->task_meters)
+        peak = MAX(peak, measured->peak);
+    return peak;
+}
+
+static text_id intern_mask(struct profile *profile, const struct cpu_mask *mask)
+{
+    char list[PROFILE_TEXT_SIZE];
+    return profile_intern(profile, cpu_mask_format(mask, list, sizeof list));
+}
+
+static void write_task(struct meter *meter, const struct task_meter *measured, int32_t checkpoint)
+{
+    struct profile *profile = meter->sampler->profile;
+    const struct task *task = tasks_find(meter->tasks, measured->rank);
+    int status = task->exit.status;
+    struct usage usage = task_usage(task, measured);
+    struct task_row row = {.rank = task->rank,
+                           .step = SHARD_STEP,
+                           .checkpoint = checkpoint,
+                           .node = SHARD_NODE,
+                           .pid = task->pid,
+                           .binding = intern_mask(profile, &task->binding),
+                           .sampled_cpus = intern_mask(profile, &task->sampled),
+                           .counted_cpus = intern_mask(profile, &task->counted),
+                           .exit_code = task->has_exited && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
+                           .signal = task->has_exited && WIFSIGNALED(status) ? WTERMSIG(status) : 0,
+                           .cpu_ns = cpu_time(meter, task, &usage),
+                           .peak_rss_bytes = measured->peak};
+    *usage_of(&row) = usage;
+    table_append(&profile->tasks, &row);
+    timeline_write(&measured->timeline, (struct bin_row){.rank = task->rank, .step = SHARD_STEP, .checkpoint = checkpoint}, &profile->timeline);
+}
+
+void meter_write_rows(struct meter *meter, int32_t checkpoint)
+{
+    struct profile *profile = meter->sampler->profile;
+    poll_all(meter, true);
+    table_clear(&profile->tasks);
+    table_clear(&profile->timeline);
+    for_each_row (const struct task_meter, measured, &meter->task_meters)
+        write_task(meter, measured, checkpoint);
+    for_each_row (struct process_row, process, &profile->processes)
+        process->checkpoint = checkpoint;
+    for_each_row (struct thread_row, thread, &profile->threads)
+        thread->checkpoint = checkpoint;
+}

@@ -1,0 +1,21 @@
+/* Time, memory and I/O of every task, process and thread: polled while they live, and exact for a task once it ends. */
+#pragma once
+
+#include "runtime/collector/tasks.h"
+
+/* Memory is read this often, so a peak is seen unless its process ends sooner than this after it. */
+#define METER_INTERVAL (125 * MILLISECOND)
+
+struct meter;
+
+/* NULL when out of memory. */
+struct meter *meter_create(struct tasks *tasks, struct sampler *sampler);
+void meter_destroy(struct meter *meter);
+
+/* To be called every METER_INTERVAL. Threads are read less often as the job ages. */
+void meter_poll(struct meter *meter);
+
+/* Reads all that lives, and brings the profile's tasks, processes, threads and timeline up to date. */
+void meter_write_rows(struct meter *meter, int32_t checkpoint);
+
+int64_t meter_node_peak_bytes(const struct meter *meter);

@@ -1,0 +1,58 @@
+#include "runtime/collector/node_memory.h"
+
+#include "common/basics.h"
+
+/* The rings wait meanwhile. */
+#define TIME_AT_ONCE (5 * MILLISECOND)
+/* After a round, this many times its cost passes before the next. */
+#define REST_FACTOR 100
+
+static void measure(void *context, struct process *process)
+{
+    struct node_memory *node = context;
+    int64_t start = clock_now(), bytes;
+    if (process->memory_round == node->round || !process->memory.resident)
+        return;
+    if (start > node->pause_at) {
+        node->is_measuring = true;
+        return;
+    }
+    process->memory_round = node->round;
+    if (procfs_read_proportional(process->pid, &bytes)) {
+        node->sum += bytes;
+        node->anonymous_sum += process->memory.anonymous;
+    }
+    node->cost += clock_now() - start;
+}
+
+static bool needs_round(const struct node_memory *node, struct memory_totals totals)
+{
+    const struct memory_totals *then = &node->measured_at;
+    bool has_changed = totals.membership != then->membership || totals.resident > then->resident + then->resident / 100;
+    return has_changed && totals.processes > 1 && totals.resident > node->peak && clock_now() >= node->rest_until;
+}
+
+void node_memory_update(struct node_memory *node, struct processes *processes, struct memory_totals totals)
+{
+    node->peak = MAX(node->peak, totals.largest);
+    if (!node->is_measuring && needs_round(node, totals)) {
+        node->round++;
+        node->is_measuring = true;
+        node->sum = node->anonymous_sum = node->cost = 0;
+        node->measured = 0;
+        node->measured_at = totals;
+    }
+    if (node->is_measuring) {
+        node->is_measuring = false;
+        node->pause_at = clock_now() + TIME_AT_ONCE;
+        processes_visit(processes, measure, node);
+        if (node->is_measuring)
+            return;
+        node->measured = node->sum;
+        node->measured_anonymous = node->anonymous_sum;
+        node->rest_until = clock_now() + REST_FACTOR * node->cost;
+        node->peak = MAX(node->peak, node->measured);
+    }
+    if (node->measured && totals.membership == node->measured_at.membership)
+        node->peak = MAX(node->peak, node->measured + totals.anonymous - node->measured_anonymous);
+}

@@ -1,0 +1,28 @@
+/*
+ * The most memory that the step's processes held at once, with shared pages counted once. Finding a process's share
+ * walks its page tables, so that is done only when the processes have grown, a few at a time, for a bounded part of
+ * the time. In between, their growth in private memory is added to the last result.
+ */
+#pragma once
+
+#include "runtime/collector/processes.h"
+
+struct memory_totals {
+    int64_t resident, anonymous, largest;
+    int processes;
+    uint64_t membership; /* changes when the set of processes does */
+};
+
+struct node_memory {
+    int64_t peak;
+    /* The round in progress: */
+    unsigned round;
+    bool is_measuring;
+    int64_t sum, anonymous_sum, cost, pause_at;
+    /* The last that ended: */
+    struct memory_totals measured_at;
+    int64_t measured, measured_anonymous, rest_until;
+};
+
+/* Each process's `memory` has just been read, and the totals are over those. */
+void node_memory_update(struct node_memory *node, struct processes *processes, struct memory_totals totals);

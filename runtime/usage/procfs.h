@@ -1,0 +1,39 @@
+/* What /proc says of a process or thread now. Each call is false, and changes nothing, if that is gone. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "hdf5schema/schema.h"
+
+/* The kernel's limit on a thread's name, terminator included. */
+#define THREAD_NAME_SIZE 16
+
+bool process_exists(pid_t pid);
+
+bool procfs_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
+
+/* The CPU that a thread last ran on, or -1. */
+int procfs_read_cpu(pid_t pid, pid_t tid);
+
+/* All but blocked_ns, which the caller has from the thread's age. */
+bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage);
+
+/*
+ * Times and faults of a process, with its ended threads; and the same with the children that it has waited for,
+ * together with the bytes that they all read and wrote.
+ */
+bool procfs_read_process(pid_t pid, struct usage *own, struct usage *with_children);
+
+/* The bytes read and written by the children that this process has waited for, and by its ended threads. */
+void procfs_read_ended_io(struct usage *usage);
+
+struct memory {
+    int64_t resident, peak, anonymous;
+};
+bool procfs_read_memory(pid_t pid, struct memory *memory);
+
+/* Resident bytes, with each shared page divided among those who share it. This walks the page tables: it is slow. */
+bool procfs_read_proportional(pid_t pid, int64_t *bytes);
+
+/* Each thread of the process, and the first thread of each of their children. */
+void procfs_visit_family(pid_t pid, void (*visit)(void *context, pid_t pid, pid_t tid), void *context);
