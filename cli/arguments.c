@@ -69,8 +69,8 @@ int arguments_parse(const struct syntax *syntax, int argc, char **argv)
     text_append(letters, sizeof letters, "%s:h", syntax->command_follows ? "+" : "");
     for (size_t i = 0; i < syntax->flag_count && i < MAX_FLAGS; i++) {
         const struct flag *flag = &syntax->flags[i];
-        options[i + 1] =
-            (struct option){flag->name, flag->argument ? required_argument : no_argument, NULL, flag->letter ? flag->letter : FIRST_FLAG + (int)i};
+        options[i + 1] = (struct option){flag->name, flag->argument ? required_argument : no_argument, NULL,
+                                         flag->letter ? flag->letter : FIRST_FLAG + (int)i};
         if (flag->letter)
             text_append(letters, sizeof letters, "%c%s", flag->letter, flag->argument ? ":" : "");
     }

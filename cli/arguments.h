@@ -7,7 +7,7 @@
 
 struct flag {
     const char *name;
-    char letter; /* 0 if it has none */
+    char letter;          /* 0 if it has none */
     const char *argument; /* NULL if it takes none; its value is then "" once it is given */
     const char *help;
     const char *value; /* the last one given, or NULL */

@@ -16,5 +16,6 @@ int command_events(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_finish(int argc, char **argv);
 
-/* What `finish` does, for `run` too: merges a job's shards and says so in at most three lines; if quiet, only what went wrong. */
+/* What `finish` does, for `run` too: merges a job's shards and says so in at most three lines; if quiet, only what went
+ * wrong. */
 bool finish_and_tell(int64_t job, const char *output, bool is_quiet);

@@ -27,7 +27,8 @@ struct listing {
 };
 
 /* "count, sample", "count" or "", by trying. Sets the reason for the last. */
-static const char *find_uses(const struct listing *listing, const char *name, struct recipe *recipe, struct error *error)
+static const char *find_uses(const struct listing *listing, const char *name, struct recipe *recipe,
+                             struct error *error)
 {
     struct perf_event_attr attr = event_task_attr();
     if (!recipe_find(recipe, name, &listing->pmus, error)) {
@@ -38,7 +39,8 @@ static const char *find_uses(const struct listing *listing, const char *name, st
     if (!recipe_try(&tried, &listing->pmus, attr, error))
         return "";
     attr.sample_period = INT32_MAX;
-    return recipe_can_be_sampled(&tried, error) && recipe_try(&tried, &listing->pmus, attr, error) ? "count, sample" : "count";
+    return recipe_can_be_sampled(&tried, error) && recipe_try(&tried, &listing->pmus, attr, error) ? "count, sample"
+                                                                                                   : "count";
 }
 
 static void add_encodings(struct sheet *sheet, const struct recipe *recipe, int kinds)
@@ -65,7 +67,10 @@ static void add_event(void *context, const char *name, const char *description)
     if (!*uses && !listing->with_all)
         return;
     sheet_add(&listing->sheet, "%s", name);
-    sheet_add(&listing->sheet, "%s", *uses ? uses : strcmp(event_usual_name(name), "cycles") == 0 ? "sample as time" : "no");
+    sheet_add(&listing->sheet, "%s",
+              *uses                                           ? uses
+              : strcmp(event_usual_name(name), "cycles") == 0 ? "sample as time"
+                                                              : "no");
     if (listing->with_details) {
         char text[2048];
         sheet_add(&listing->sheet, "%s", recipe_describe(&recipe, text, sizeof text));
@@ -92,7 +97,8 @@ static void add_definition(struct listing *listing, const struct definition *def
     sheet_add(&listing->sheet, "%s", uses);
     for (int i = 0; listing->with_details && i < 2; i++)
         sheet_add(&listing->sheet, "%s", i ? "" : definitions_text(&listing->definitions, definition->text));
-    sheet_add(&listing->sheet, "%s: %s", definition->is_group ? "Group" : "Metric", definitions_text(&listing->definitions, definition->text));
+    sheet_add(&listing->sheet, "%s: %s", definition->is_group ? "Group" : "Metric",
+              definitions_text(&listing->definitions, definition->text));
 }
 
 static void add_everything(struct listing *listing)
@@ -126,7 +132,11 @@ static bool add_named(struct listing *listing, char **names, struct error *error
 
 static bool list(struct listing *listing, char **names, bool is_csv, struct error *error)
 {
-    static const char *const headings[][2] = {{"Event", "event"}, {"Use", "use"}, {"Made of", "made_of"}, {"Type/config", "encoding"}, {"Description", "description"}};
+    static const char *const headings[][2] = {{"Event", "event"},
+                                              {"Use", "use"},
+                                              {"Made of", "made_of"},
+                                              {"Type/config", "encoding"},
+                                              {"Description", "description"}};
     for (size_t i = 0; i < LENGTH(headings); i++)
         if (listing->with_details || i < 2 || i == LENGTH(headings) - 1)
             sheet_add_column(&listing->sheet, headings[i][is_csv], false);
@@ -135,15 +145,16 @@ static bool list(struct listing *listing, char **names, bool is_csv, struct erro
         complain(0, "%s", error->text);
     if (!*names)
         add_everything(listing);
-    return add_named(listing, names, error) && (is_csv ? sheet_print_csv : sheet_print_text)(stdout, &listing->sheet, error) &&
-           output_close(stdout, error);
+    return add_named(listing, names, error) &&
+           (is_csv ? sheet_print_csv : sheet_print_text)(stdout, &listing->sheet, error) && output_close(stdout, error);
 }
 
 static int check(char **lists, const char *counted, const char *user_metrics)
 {
     static struct event_list sampled;
     struct error error;
-    bool is_right = (!*lists || event_list_parse(&sampled, *lists, &error)) && events_check(&sampled, counted, user_metrics, &error);
+    bool is_right = (!*lists || event_list_parse(&sampled, *lists, &error)) &&
+                    events_check(&sampled, counted, user_metrics, &error);
     return is_right ? EXIT_SUCCESS : complain(EXIT_USAGE, "%s", error.text);
 }
 
@@ -152,17 +163,20 @@ int command_events(int argc, char **argv)
     char user_metrics[PATH_MAX];
     struct flag flags[] = {
         [ALL] = {"all", 'a', NULL, "Also list what this machine cannot count.", NULL},
-        [FORMAT] = {"format", 'f', "FORMAT", "text (the default), or csv with each event's parts and encoding.", "text"},
+        [FORMAT] = {"format", 'f', "FORMAT", "text (the default), or csv with each event's parts and encoding.",
+                    "text"},
         [METRICS] = {"metrics", 0, "FILE", "Read this in place of ~/.config/psprofile/metrics.conf.",
                      job_user_metrics(user_metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"))},
-        [CHECK] = {"check", 0, NULL, "List nothing, but refuse as srun would a list of events to sample, given as NAME.", NULL},
+        [CHECK] = {"check", 0, NULL,
+                   "List nothing, but refuse as srun would a list of events to sample, given as NAME.", NULL},
         [COUNT] = {"count", 'c', "LIST", "With --check: a list to count.", ""},
     };
-    int first = arguments_parse(&(struct syntax){"events [OPTIONS] [NAME...]",
-                                                 "Lists the events, metrics and groups that this machine can count and sample.\n"
-                                                 "With names, shows what each is made of here. For a compute node: srun psprofile events",
-                                                 flags, LENGTH(flags), false},
-                                argc, argv);
+    int first = arguments_parse(
+        &(struct syntax){"events [OPTIONS] [NAME...]",
+                         "Lists the events, metrics and groups that this machine can count and sample.\n"
+                         "With names, shows what each is made of here. For a compute node: srun psprofile events",
+                         flags, LENGTH(flags), false},
+        argc, argv);
     if (flags[CHECK].value)
         return check(argv + first, flags[COUNT].value, flags[METRICS].value);
     bool is_csv = strcasecmp(flags[FORMAT].value, "csv") == 0;
@@ -174,7 +188,8 @@ int command_events(int argc, char **argv)
     listing.with_all = flags[ALL].value || first < argc;
     listing.with_details = is_csv || first < argc;
     sheet_init(&listing.sheet);
-    bool listed = definitions_load(&listing.definitions, flags[METRICS].value, &error) && list(&listing, argv + first, is_csv, &error);
+    bool listed = definitions_load(&listing.definitions, flags[METRICS].value, &error) &&
+                  list(&listing, argv + first, is_csv, &error);
     sheet_clear(&listing.sheet);
     definitions_clear(&listing.definitions);
     return listed ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);

@@ -43,9 +43,9 @@ int command_export(int argc, char **argv)
     };
     int first = arguments_parse(
         &(struct syntax){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
-                        "Writes a job's stacks for another tool.\n"
-                        "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
-                        flags, LENGTH(flags), false},
+                         "Writes a job's stacks for another tool.\n"
+                         "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
+                         flags, LENGTH(flags), false},
         argc, argv);
     const struct exporter *exporter = name_find(flags[FORMAT].value, exporters);
     if (!exporter)

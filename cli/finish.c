@@ -30,12 +30,13 @@ int command_finish(int argc, char **argv)
     struct flag quiet = {"quiet", 'q', NULL, "Say nothing unless something is wrong.", NULL};
     int first = arguments_parse(
         &(struct syntax){"finish [--quiet] JOBID [OUTPUT]",
-                        "Moves a job's shards into its archive, for a job whose srun was killed before it could.\n"
-                        "OUTPUT is the file or folder that the job was given; the current folder by default.",
-                        &quiet, 1, false},
+                         "Moves a job's shards into its archive, for a job whose srun was killed before it could.\n"
+                         "OUTPUT is the file or folder that the job was given; the current folder by default.",
+                         &quiet, 1, false},
         argc, argv);
     int64_t job;
     if (first == argc || argc - first > 2 || !text_to_number(argv[first], 0, INT64_MAX, &job))
         return complain(EXIT_USAGE, "finish needs a job ID, and may have an output after it");
-    return finish_and_tell(job, argv[first + 1] ? argv[first + 1] : OUTPUT_USUAL, quiet.value) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return finish_and_tell(job, argv[first + 1] ? argv[first + 1] : OUTPUT_USUAL, quiet.value) ? EXIT_SUCCESS
+                                                                                               : EXIT_FAILURE;
 }

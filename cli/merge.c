@@ -37,10 +37,10 @@ int command_merge(int argc, char **argv)
         {"output", 'o', "PATH", "The archive to write. Default: psprofile-merged.h5.", "psprofile-merged.h5"}};
     int first = arguments_parse(
         &(struct syntax){"merge [-o PATH] INPUT...",
-                        "Combines archives, shards and folders of them into one archive, and leaves them in place.\n"
-                        "What two inputs share counts once. Missing names and lines are filled in from the programs\n"
-                        "and debug files on this machine.",
-                        flags, LENGTH(flags), false},
+                         "Combines archives, shards and folders of them into one archive, and leaves them in place.\n"
+                         "What two inputs share counts once. Missing names and lines are filled in from the programs\n"
+                         "and debug files on this machine.",
+                         flags, LENGTH(flags), false},
         argc, argv);
     if (first == argc)
         return complain(EXIT_USAGE, "merge needs at least one archive, shard or folder");

@@ -37,8 +37,8 @@ static bool understand(struct request *request, const struct flag *flags, struct
     if (flags[CORE].value && !cpu_mask_parse(&request->view.cores, flags[CORE].value))
         return fail(error, "--core takes CPU numbers, as in 3 or 0-3,8, not \"%s\"", flags[CORE].value);
     int64_t top = request->view.top;
-    request->is_overview =
-        !flags[BY].value && !flags[CORE].value && view_is_for_people(&request->view) && top != 0 && top <= SUMMARY_FUNCTIONS;
+    request->is_overview = !flags[BY].value && !flags[CORE].value && view_is_for_people(&request->view) && top != 0 &&
+                           top <= SUMMARY_FUNCTIONS;
     return true;
 }
 
@@ -58,12 +58,13 @@ static bool report(const struct request *request, struct profile *profile, struc
 int command_report(int argc, char **argv)
 {
     struct flag flags[] = {
-        [BY] = {"by", 0, "KEYS",
-                "Break the time down by function, line, file, module, node, rank, process, thread or core, or by several, "
-"as in thread,core. event shows each count across the ranks.",
-                NULL},
+        [BY] =
+            {"by", 0, "KEYS",
+             "Break the time down by function, line, file, module, node, rank, process, thread or core, or by several, "
+             "as in thread,core. event shows each count across the ranks.",
+             NULL},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to show. Default: all, side by side.", NULL},
-[CORE] = {"core", 0, "CPUS", "Only what ran on these CPUs, as in 3 or 0-3,8.", NULL},
+        [CORE] = {"core", 0, "CPUS", "Only what ran on these CPUs, as in 3 or 0-3,8.", NULL},
         [TOP] = {"top", 'n', "N",
                  "Show the N largest rows, or all for 0. Default: a screenful of text, and all of CSV.", NULL},
         [FORMAT] = {"format", 'f', "FORMAT", "text (the default) or csv.", "text"},
@@ -71,9 +72,9 @@ int command_report(int argc, char **argv)
     };
     int first = arguments_parse(
         &(struct syntax){"report [ARCHIVE|JOBID] [OPTIONS]",
-                        "Shows where a job's time went. With no archive, takes the newest in this folder.\n"
-                        "For example: psprofile report 4812377 --by line --top 10",
-                        flags, LENGTH(flags), false},
+                         "Shows where a job's time went. With no archive, takes the newest in this folder.\n"
+                         "For example: psprofile report 4812377 --by line --top 10",
+                         flags, LENGTH(flags), false},
         argc, argv);
     struct request request;
     struct error error;
@@ -81,7 +82,8 @@ int command_report(int argc, char **argv)
         return complain(EXIT_USAGE, "report takes one archive; `psprofile merge` combines several");
     if (!understand(&request, flags, &error))
         return complain(EXIT_USAGE, "%s", error.text);
-    struct profile *profile = input_load(argv[first], request.is_overview || !request.view.keys ? ARCHIVE_BRIEF : ARCHIVE_ALL, &error);
+    struct profile *profile =
+        input_load(argv[first], request.is_overview || !request.view.keys ? ARCHIVE_BRIEF : ARCHIVE_ALL, &error);
     bool reported = profile && report(&request, profile, &error);
     profile_destroy(profile);
     return reported ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);

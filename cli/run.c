@@ -20,9 +20,9 @@ static char **parse(struct options *options, int argc, char **argv)
                                  option_specs[i].help, NULL};
     int first =
         arguments_parse(&(struct syntax){"run [OPTIONS] [--] COMMAND...",
-                                        "Profiles a command and all that it starts, and ends as the command does.\n"
-                                        "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
-                                        flags, OPTION_COUNT, true},
+                                         "Profiles a command and all that it starts, and ends as the command does.\n"
+                                         "For example: psprofile run -o melt.h5 -- lmp -in in.melt",
+                                         flags, OPTION_COUNT, true},
                         argc, argv);
     struct error error;
     options_init(options);
@@ -61,7 +61,8 @@ static bool check_events(const struct options *options, const struct job *job, s
     if (!events_check(&job->events, job->count, job->user_metrics, error))
         return false;
     pmus_read(&pmus, PMUS_FOLDER);
-    for (const struct event_request *event = job->events.events; event < job->events.events + job->events.count; event++)
+    for (const struct event_request *event = job->events.events; event < job->events.events + job->events.count;
+         event++)
         if (recipe_find(&recipe, event->name, &pmus, error) && !recipe_can_be_sampled(&recipe, error))
             return fail(error, "%s cannot be sampled: %s", event->name, error->text);
     return true;

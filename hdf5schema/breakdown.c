@@ -28,7 +28,8 @@ static bool add(const struct tally *tally, struct group_key key, int64_t samples
     key.process = key.thread == NO_ROW ? NO_ROW : thread_at(tally->profile, key.thread)->process;
     if (!grouping_apply(&tally->grouping, &key))
         return false;
-    row_id id = table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
+    row_id id =
+        table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
     if (id == NO_ROW)
         return false;
     struct group *group = table_row(&tally->breakdown->groups, id);
@@ -108,7 +109,8 @@ static struct exact_count exact_count(struct tally *tally)
         exact.seconds += seconds;
         exact.running_seconds += (double)counter->running_ns / SECOND;
         if (needs_places(tally))
-            remainder_note_total(&tally->remainder, counter->cpu, strcmp(exact.unit, UNIT_EVENTS) == 0 ? (double)counter->count : seconds);
+            remainder_note_total(&tally->remainder, counter->cpu,
+                                 strcmp(exact.unit, UNIT_EVENTS) == 0 ? (double)counter->count : seconds);
     }
     return exact;
 }

@@ -27,20 +27,21 @@ static void add_row(struct profile *profile, struct quantity quantity, const str
     for_each_row (const struct count, rank, ranks)
         squares += (rank->value - mean) * (rank->value - mean);
     table_append(&profile->count_summaries,
-                 &(struct count_summary_row){.name = quantity.name,
-                                             .is_metric = quantity.formula != NO_TEXT,
-                                             .ranks = count,
-                                             .total = job->value,
-                                             .least = least->value,
-                                             .least_rank = least->key.rank,
-                                             .least_node = node_at(profile, least->node)->name,
-                                             .most = most->value,
-                                             .most_rank = most->key.rank,
-                                             .most_node = node_at(profile, most->node)->name,
-                                             .median = (count_at(ranks, (count - 1) / 2)->value + count_at(ranks, count / 2)->value) / 2,
-                                             .mean = mean,
-                                             .deviation = sqrt(squares / count),
-                                             .coverage = job->seconds > 0 ? job->running_seconds / job->seconds : 1});
+                 &(struct count_summary_row){
+                     .name = quantity.name,
+                     .is_metric = quantity.formula != NO_TEXT,
+                     .ranks = count,
+                     .total = job->value,
+                     .least = least->value,
+                     .least_rank = least->key.rank,
+                     .least_node = node_at(profile, least->node)->name,
+                     .most = most->value,
+                     .most_rank = most->key.rank,
+                     .most_node = node_at(profile, most->node)->name,
+                     .median = (count_at(ranks, (count - 1) / 2)->value + count_at(ranks, count / 2)->value) / 2,
+                     .mean = mean,
+                     .deviation = sqrt(squares / count),
+                     .coverage = job->seconds > 0 ? job->running_seconds / job->seconds : 1});
 }
 
 static bool summarise_quantity(struct profile *profile, struct quantity quantity, struct error *error)

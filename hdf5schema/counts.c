@@ -38,7 +38,8 @@ struct input {
     double count, seconds, counted_seconds, running_seconds;
 };
 
-static void read_inputs(const struct computation *work, struct span rows, const int32_t *cpu, struct input *inputs, double *seconds)
+static void read_inputs(const struct computation *work, struct span rows, const int32_t *cpu, struct input *inputs,
+                        double *seconds)
 {
     for (row_id id = rows.begin; id < rows.end; id++) {
         const struct counter_row *counter = counter_at(work->profile, id);
@@ -100,7 +101,8 @@ static void add_part(struct computation *work, const struct task_row *task, stru
             return;
         running = MIN(running, inputs[i].running_seconds);
     }
-    struct sum wanted = {.count.key = {.node = task->node, .rank = task->rank, .cpu = cpu ? *cpu : 0}, .last_step = NO_ROW};
+    struct sum wanted = {.count.key = {.node = task->node, .rank = task->rank, .cpu = cpu ? *cpu : 0},
+                         .last_step = NO_ROW};
     row_id id = grouping_apply(&work->grouping, &wanted.count.key) ? table_intern(&work->sums, &wanted) : NO_ROW;
     if (id == NO_ROW)
         return;
@@ -129,7 +131,8 @@ static void add_task(struct computation *work, const struct task_row *task)
     for (row_id id = rows.begin; id < rows.end; id++) {
         const struct counter_row *counter = counter_at(work->profile, id);
         int32_t cpu = counter->cpu;
-        if (event_at(work->profile, counter->event)->sampled || !counter->cpu_ns || cpu < -1 || cpu >= CPU_MASK_BITS - 1 || cpu_mask_has(&seen, cpu + 1))
+        if (event_at(work->profile, counter->event)->sampled || !counter->cpu_ns || cpu < -1 ||
+            cpu >= CPU_MASK_BITS - 1 || cpu_mask_has(&seen, cpu + 1))
             continue;
         cpu_mask_add(&seen, cpu + 1);
         add_part(work, task, rows, &cpu);

@@ -16,7 +16,9 @@ bool formula_is_variable(const char *name)
 
 const char *event_usual_name(const char *name)
 {
-    return strcasecmp(name, "PAPI_TOT_CYC") == 0 ? "cycles" : strcasecmp(name, "PAPI_TOT_INS") == 0 ? "instructions" : name;
+    return strcasecmp(name, "PAPI_TOT_CYC") == 0   ? "cycles"
+           : strcasecmp(name, "PAPI_TOT_INS") == 0 ? "instructions"
+                                                   : name;
 }
 
 bool event_names_equal(const char *a, const char *b)

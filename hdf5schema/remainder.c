@@ -93,7 +93,8 @@ void remainder_share_out(struct remainder *remainder, const struct profile *prof
     for_each_row (struct cpu_part, part, &remainder->cpus) {
         all += unsampled(part);
         if (part->claims <= 0)
-            table_append(&remainder->places, &(struct place){.cpu = part->cpu, .thread = NO_ROW, .share = part->claims = 1});
+            table_append(&remainder->places,
+                         &(struct place){.cpu = part->cpu, .thread = NO_ROW, .share = part->claims = 1});
     }
     for_each_row (struct place, place, &remainder->places) {
         const struct cpu_part *part = part_of(remainder, place->cpu);

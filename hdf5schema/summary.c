@@ -30,7 +30,8 @@ static void summarise_shards(struct profile *profile, struct job_summary_row *su
         summary->shards_final += shard->final != 0;
         summary->shards_partial += shard->final == 0;
         if (shard->stack_copy_bytes)
-            summary->stack_copy_bytes = MIN(summary->stack_copy_bytes ? summary->stack_copy_bytes : INT32_MAX, shard->stack_copy_bytes);
+            summary->stack_copy_bytes =
+                MIN(summary->stack_copy_bytes ? summary->stack_copy_bytes : INT32_MAX, shard->stack_copy_bytes);
         summary->lost_records += shard->lost_records;
         summary->collector_cpu_ns += shard->collector_cpu_ns;
         if (summary->problem == NO_TEXT && shard->problem != NO_TEXT)
@@ -173,8 +174,9 @@ static void add_event(struct profile *profile, text_id name, const struct breakd
 static bool summarise_event(struct profile *profile, text_id name, struct error *error)
 {
     struct breakdown functions, lines = {0};
-    bool computed = breakdown_compute(&functions, profile, name, (struct grouping){.keys = BY_MODULE | BY_FUNCTION}, error) &&
-                    breakdown_compute(&lines, profile, name, (struct grouping){.keys = BY_CODE}, error);
+    bool computed =
+        breakdown_compute(&functions, profile, name, (struct grouping){.keys = BY_MODULE | BY_FUNCTION}, error) &&
+        breakdown_compute(&lines, profile, name, (struct grouping){.keys = BY_CODE}, error);
     if (computed)
         add_event(profile, name, &functions, &lines.groups);
     table_clear(&functions.groups);
@@ -190,7 +192,8 @@ bool summary_compute(struct profile *profile, struct error *error)
     summarise_job(profile);
     for_each_row (const struct event_row, event, &profile->events) {
         text_id name = event->name;
-        if (event->sampled && table_find(&profile->event_summaries, &name) == NO_ROW && !summarise_event(profile, name, error))
+        if (event->sampled && table_find(&profile->event_summaries, &name) == NO_ROW &&
+            !summarise_event(profile, name, error))
             return false;
     }
     return summary_compute_counts(profile, error) && profile_is_whole(profile, error);

@@ -38,7 +38,8 @@ static bool run(const char *const *argv, const struct identity *user, int64_t pa
     *text = '\0';
     if (pipe2(messages, O_CLOEXEC) != 0)
         return fail(error, "%m");
-    pid_t helper = spawn_start(&(struct spawn){.argv = argv, .descriptors = {-1, -1, messages[1], -1}, .user = user}, error);
+    pid_t helper =
+        spawn_start(&(struct spawn){.argv = argv, .descriptors = {-1, -1, messages[1], -1}, .user = user}, error);
     close(messages[1]);
     bool ended = helper > 0 && (read_all(messages[0], text, clock_now() + patience) || fail(error, "it took too long"));
     if (helper > 0)
@@ -72,7 +73,8 @@ bool helper_check(const struct options *options)
     for (int i = 0; i < options->events.count; i++)
         text_append(names, sizeof names, "%s%s", i ? "," : "", options->events.events[i].name);
     job_user_metrics(metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
-    const char *const argv[] = {"psprofile", "events", "--check", "--metrics", metrics, "--count", options->count, "--", names, NULL};
+    const char *const argv[] = {"psprofile", "events",       "--check", "--metrics", metrics,
+                                "--count",   options->count, "--",      names,       NULL};
     struct error ignored;
     /* Anything else on its standard error is a library's or the loader's, and no fault of the user's. */
     if (!run(argv, NULL, CHECK_PATIENCE, text, &ignored) || strncmp(text, "psprofile: ", 11) != 0)

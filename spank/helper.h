@@ -1,4 +1,5 @@
-/* Work that needs libraries which the plugin must not load. It runs the psprofile command for that, and bounds the wait. */
+/* Work that needs libraries which the plugin must not load. It runs the psprofile command for that, and bounds the
+ * wait. */
 #pragma once
 
 #include "runtime/launch/job.h"

@@ -34,7 +34,9 @@ void plugin_options_register(spank_t spank)
         spank_option_register(spank, &(struct spank_option){.name = names[i],
                                                             .arginfo = (char *)spec->argument,
                                                             .usage = (char *)spec->help,
-                                                            .has_arg = !spec->argument ? 0 : i ? 1 : 2,
+                                                            .has_arg = !spec->argument ? 0
+                                                                       : i             ? 1
+                                                                                       : 2,
                                                             .val = i,
                                                             .cb = take_option});
     }

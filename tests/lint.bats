@@ -17,7 +17,7 @@ files() {
 }
 
 @test "shellcheck finds nothing" {
-    files -name '*.bash' -o -name '*.bats' -o -perm -u+x ! -name configure ! -name '*.py' ! -name 'psprofile*' \
+    files -name '*.bash' -o -name '*.bats' -o -perm -u+x ! -name 'configure*' ! -name '*.py' ! -name 'psprofile*' \
         ! -name config.status ! -path './test-bin/*' | xargs shellcheck -x
 }
 

@@ -50,11 +50,12 @@ test-bin/spin: $(programs)/spin.c
 	$(COMPILE_PROGRAM) -I$(srcdir)
 test-bin/heat: $(programs)/heat.c
 	$(MPICC) $(PROGRAM_FLAGS) -o $@ $< -lm
-test-bin/compare-unwinders: $(TOOL_OBJECTS) core.a
+test-bin/launch: tests/tools/launch.o core.a | test-bin
 	$(LINK) $(LIBS)
-test-bin/unit-tests: $(UNIT_OBJECTS) core.a | metrics.conf
+test-bin/compare-unwinders: tests/tools/compare_unwinders.o tests/tools/recording.o core.a
+	$(LINK) $(LIBS)
+test-bin/unit-tests: $(UNIT_OBJECTS) core.a
 	$(LINK) -lcmocka $(LIBS)
-	cp metrics.conf test-bin/
 
 check: all test-programs
 	$(srcdir)/tests/run

@@ -162,7 +162,8 @@ static void inlined_cell(const struct cell *cell)
 
 static void file_cell(const struct cell *cell)
 {
-    if (cell->key->file == NO_TEXT && cell->audience == PEOPLE && *profile_text(cell->profile, cell->key->module) != '[')
+    if (cell->key->file == NO_TEXT && cell->audience == PEOPLE &&
+        *profile_text(cell->profile, cell->key->module) != '[')
         sheet_add(cell->sheet, "(no debug information)");
     else
         add_path(cell, cell->key->file, cell->figures->grouping.keys & BY_LINE);
@@ -185,7 +186,7 @@ static void usage_cell(const struct cell *cell)
     if (!used)
         return add_text(cell, NO_TEXT);
     memcpy(&value, (const char *)used + cell->column->offset, sizeof value);
-    add_figure(cell, cell->column->kind, (double)value / (cell->column->kind == FIGURE_SECONDS ? SECOND : 1));
+    add_figure(cell, cell->column->kind, (double)value / (cell->column->kind == FIGURE_SECONDS ? (double)SECOND : 1));
 }
 
 static void binding_cell(const struct cell *cell)
@@ -260,7 +261,8 @@ static int appearances(const struct view_column *column, const struct figures *f
     case USAGE:
         return figures_have_usage(figures);
     case THREAD_USAGE:
-        return keys & BY_THREAD ? !(keys & BY_CODE) : figures_have_usage(figures) && !(column->keys && keys & BY_PROCESS);
+        return keys & BY_THREAD ? !(keys & BY_CODE)
+                                : figures_have_usage(figures) && !(column->keys && keys & BY_PROCESS);
     case MEMORY:
         return figures_have_usage(figures) && !(keys & BY_THREAD);
     case EACH_COUNT:
@@ -287,16 +289,19 @@ static void add_heading(const struct cell *cell)
         snprintf(name, sizeof name, "%s", profile_text(cell->profile, counted_of(cell)->quantity.name));
     } else if (mark || cell->index) {
         const struct breakdown *event = &cell->figures->events[cell->index];
-        const char *own = profile_text(cell->profile, event->event), *time = cell->audience == PEOPLE ? "CPU time" : "cpu_seconds";
+        const char *own = profile_text(cell->profile, event->event),
+                   *time = cell->audience == PEOPLE ? "CPU time" : "cpu_seconds";
         if (event->is_time && mark)
             snprintf(name, sizeof name, "%s%s%s", cell->index ? own : "", cell->index ? "_" : "", time);
         else
-            snprintf(name, sizeof name, "%s%s", mark && is_also_counted(cell->figures, event->event) ? "sampled_" : "", own);
+            snprintf(name, sizeof name, "%s%s", mark && is_also_counted(cell->figures, event->event) ? "sampled_" : "",
+                     own);
     }
     if (mark)
         snprintf(heading, sizeof heading, "%.*s%s", (int)(mark - pattern), pattern, name);
     else
-        snprintf(heading, sizeof heading, "%s%s%s", cell->audience == PROGRAMS ? name : "", *name && cell->audience == PROGRAMS ? "_" : "", pattern);
+        snprintf(heading, sizeof heading, "%s%s%s", cell->audience == PROGRAMS ? name : "",
+                 *name && cell->audience == PROGRAMS ? "_" : "", pattern);
     sheet_add_column(cell->sheet, heading, column->kind != FIGURE_TEXT);
 }
 
@@ -310,7 +315,8 @@ static bool is_on_sheet(const struct cell *cell, int sheet_number)
 static void visit_columns(struct cell cell, int sheet_number, void (*visit)(const struct cell *cell))
 {
     for (size_t first = 0, end; first < LENGTH(view_columns); first = end) {
-        for (end = first + 1; view_columns[end - 1].condition == EACH_EVENT && view_columns[end].condition == EACH_EVENT;)
+        for (end = first + 1;
+             view_columns[end - 1].condition == EACH_EVENT && view_columns[end].condition == EACH_EVENT;)
             end++;
         int count = appearances(&view_columns[first], cell.figures, cell.audience);
         for (cell.index = 0; cell.index < count; cell.index++)

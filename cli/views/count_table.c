@@ -13,33 +13,55 @@ static const struct {
     enum shown shown;
     bool is_number;
 } columns[] = {
-    {{"Count or metric", "event"}, ALWAYS, false}, {{"Job", "total"}, ALWAYS, true},         {{"Ranks", "ranks"}, IF_LONG, true},
-    {{"Least", "minimum"}, IF_RANKS, true},        {{"Rank", "minimum_rank"}, IF_RANKS, true}, {{"Node", "minimum_node"}, IF_LONG, false},
-    {{"Most", "maximum"}, IF_RANKS, true},         {{"Rank", "maximum_rank"}, IF_RANKS, true}, {{"Node", "maximum_node"}, IF_LONG, false},
-    {{"Median", "median"}, IF_LONG, true},         {{"Mean", "mean"}, IF_LONG, true},          {{"Deviation", "standard_deviation"}, IF_LONG, true},
+    {{"Count or metric", "event"}, ALWAYS, false},
+    {{"Job", "total"}, ALWAYS, true},
+    {{"Ranks", "ranks"}, IF_LONG, true},
+    {{"Least", "minimum"}, IF_RANKS, true},
+    {{"Rank", "minimum_rank"}, IF_RANKS, true},
+    {{"Node", "minimum_node"}, IF_LONG, false},
+    {{"Most", "maximum"}, IF_RANKS, true},
+    {{"Rank", "maximum_rank"}, IF_RANKS, true},
+    {{"Node", "maximum_node"}, IF_LONG, false},
+    {{"Median", "median"}, IF_LONG, true},
+    {{"Mean", "mean"}, IF_LONG, true},
+    {{"Deviation", "standard_deviation"}, IF_LONG, true},
     {{"Counted", "counted_percent"}, ALWAYS, true},
 };
 
-static void add_row(struct sheet *sheet, const struct profile *profile, const struct count_summary_row *row, enum audience audience, enum shown most_shown)
+static void add_row(struct sheet *sheet, const struct profile *profile, const struct count_summary_row *row,
+                    enum audience audience, enum shown most_shown)
 {
-    enum figure_kind kind = row->is_metric ? FIGURE_RATIO : FIGURE_COUNT, average = audience == PEOPLE ? kind : FIGURE_RATIO;
+    enum figure_kind kind = row->is_metric ? FIGURE_RATIO : FIGURE_COUNT,
+                     average = audience == PEOPLE ? kind : FIGURE_RATIO;
     const struct {
-        text_id text;
         double number;
         enum figure_kind kind;
-    } cells[LENGTH(columns)] = {{row->name, 0, FIGURE_TEXT}, {0, row->total, kind},           {0, row->ranks, FIGURE_COUNT},
-                                {0, row->least, kind},       {0, row->least_rank, FIGURE_COUNT}, {row->least_node, 0, FIGURE_TEXT},
-                                {0, row->most, kind},        {0, row->most_rank, FIGURE_COUNT},  {row->most_node, 0, FIGURE_TEXT},
-                                {0, row->median, average},   {0, row->mean, average},            {0, row->deviation, average},
-                                {0, row->coverage, FIGURE_SHARE}};
+        text_id text;
+    } cells[LENGTH(columns)] = {{0, FIGURE_TEXT, row->name},
+                                {row->total, kind, NO_TEXT},
+                                {row->ranks, FIGURE_COUNT, NO_TEXT},
+                                {row->least, kind, NO_TEXT},
+                                {row->least_rank, FIGURE_COUNT, NO_TEXT},
+                                {0, FIGURE_TEXT, row->least_node},
+                                {row->most, kind, NO_TEXT},
+                                {row->most_rank, FIGURE_COUNT, NO_TEXT},
+                                {0, FIGURE_TEXT, row->most_node},
+                                {row->median, average, NO_TEXT},
+                                {row->mean, average, NO_TEXT},
+                                {row->deviation, average, NO_TEXT},
+                                {row->coverage, FIGURE_SHARE, NO_TEXT}};
     for (size_t i = 0; i < LENGTH(columns); i++)
         if (columns[i].shown <= most_shown)
-            sheet_add(sheet, "%s", cells[i].kind == FIGURE_TEXT ? profile_text(profile, cells[i].text) : words_figure(cells[i].number, cells[i].kind, audience).text);
+            sheet_add(sheet, "%s",
+                      cells[i].kind == FIGURE_TEXT ? profile_text(profile, cells[i].text)
+                                                   : words_figure(cells[i].number, cells[i].kind, audience).text);
 }
 
 void count_table_fill(struct sheet *sheet, const struct profile *profile, enum audience audience, bool is_short)
 {
-    enum shown most_shown = audience == PEOPLE && job_summary_at(profile, 0)->ranks < 2 ? ALWAYS : is_short ? IF_RANKS : IF_LONG;
+    enum shown most_shown = audience == PEOPLE && job_summary_at(profile, 0)->ranks < 2 ? ALWAYS
+                            : is_short                                                  ? IF_RANKS
+                                                                                        : IF_LONG;
     for (size_t i = 0; i < LENGTH(columns); i++)
         if (columns[i].shown <= most_shown)
             sheet_add_column(sheet, columns[i].headings[audience], columns[i].is_number);

@@ -19,7 +19,8 @@ const struct used *figures_used(struct figures *figures, struct group_key key)
     return figures_find(&figures->used, &key);
 }
 
-static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes, text_id binding)
+static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes,
+                     text_id binding)
 {
     grouping_apply(&(struct grouping){.keys = figures->grouping.keys}, &key);
     row_id id = table_intern(&figures->used, &(struct used){.key = key});
@@ -33,7 +34,8 @@ static void add_used(struct figures *figures, struct group_key key, const struct
 
 static struct group_key process_key(const struct profile *profile, row_id id)
 {
-    return (struct group_key){.node = process_at(profile, id)->node, .rank = process_at(profile, id)->rank, .process = id};
+    return (struct group_key){
+        .node = process_at(profile, id)->node, .rank = process_at(profile, id)->rank, .process = id};
 }
 
 static void add_usage(struct figures *figures)
@@ -50,14 +52,17 @@ static void add_usage(struct figures *figures)
     }
     for (row_id id = 0; (keys & (BY_PROCESS | BY_THREAD)) == BY_PROCESS && id < profile->processes.count; id++)
         if (process_at(profile, id)->peak_rss_bytes)
-            add_used(figures, process_key(profile, id), usage_of(process_at(profile, id)), process_at(profile, id)->peak_rss_bytes, NO_TEXT);
+            add_used(figures, process_key(profile, id), usage_of(process_at(profile, id)),
+                     process_at(profile, id)->peak_rss_bytes, NO_TEXT);
     if (keys & (BY_PROCESS | BY_CORE))
         return;
     for_each_row (struct task_row, task, &profile->tasks)
-        add_used(figures, (struct group_key){.node = task->node, .rank = task->rank}, usage_of(task), task->peak_rss_bytes, task->binding);
+        add_used(figures, (struct group_key){.node = task->node, .rank = task->rank}, usage_of(task),
+                 task->peak_rss_bytes, task->binding);
     for_each_row (const struct shard_row, shard, &profile->shards)
         if (keys == BY_NODE)
-            add_used(figures, (struct group_key){.node = shard->node}, &(struct usage){0}, shard->peak_memory_bytes, NO_TEXT);
+            add_used(figures, (struct group_key){.node = shard->node}, &(struct usage){0}, shard->peak_memory_bytes,
+                     NO_TEXT);
 }
 
 static bool add_counts(struct figures *figures, struct error *error)
@@ -92,7 +97,8 @@ static bool add_event(struct figures *figures, text_id event, struct error *erro
     return true;
 }
 
-bool figures_compute(struct figures *figures, struct profile *profile, text_id event, bool with_other_events, struct grouping grouping, struct error *error)
+bool figures_compute(struct figures *figures, struct profile *profile, text_id event, bool with_other_events,
+                     struct grouping grouping, struct error *error)
 {
     *figures = (struct figures){.profile = profile, .grouping = grouping};
     table_init(&figures->used, sizeof(struct used), sizeof(struct group_key));

@@ -30,7 +30,8 @@ struct figures {
 };
 
 /* With every sampled event, the given one first, or with that alone. The caller clears them, whatever the result. */
-bool figures_compute(struct figures *figures, struct profile *profile, text_id event, bool with_other_events, struct grouping grouping, struct error *error);
+bool figures_compute(struct figures *figures, struct profile *profile, text_id event, bool with_other_events,
+                     struct grouping grouping, struct error *error);
 void figures_clear(struct figures *figures);
 
 /* Whether `used` describes the whole of each row. By thread and core, it describes the thread. */

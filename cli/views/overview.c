@@ -65,10 +65,12 @@ static void print_header(FILE *to, const struct profile *profile)
     fprintf(to, ": %s %s, with %s of CPU time.\n", ending(job).text, duration(job->elapsed_ns).text,
             duration(job->cpu_ns).text);
     if (job->largest_rank_bytes)
-        fprintf(to, "Memory: %s on %s, %s in rank %d's largest process. ", words_bytes((double)job->fullest_node_bytes).text,
+        fprintf(to, "Memory: %s on %s, %s in rank %d's largest process. ",
+                words_bytes((double)job->fullest_node_bytes).text,
                 text_printable(command, sizeof command, profile_text(profile, job->fullest_node)),
                 words_bytes((double)job->largest_rank_bytes).text, job->largest_rank);
-    fprintf(to, "Read %s, wrote %s.\n\n", words_bytes((double)job->read_bytes).text, words_bytes((double)job->written_bytes).text);
+    fprintf(to, "Read %s, wrote %s.\n\n", words_bytes((double)job->read_bytes).text,
+            words_bytes((double)job->written_bytes).text);
 }
 
 static bool print_split(FILE *to, const struct profile *profile, const struct event_summary_row *event,
@@ -181,12 +183,14 @@ void overview_print_trust(FILE *to, const struct profile *profile, const struct 
                 text_printable(name, sizeof name, profile_text(profile, event->name)));
     if (event && (double)event->whole_samples < 0.99 * (double)event->samples && event->usual_break == WALK_STACK_CUT &&
         job->stack_copy_bytes < ROOMY_STACK_BYTES)
-        fprintf(to, "Only %s of each stack was copied. A higher `ulimit -l` allows more.\n", words_bytes(job->stack_copy_bytes).text);
+        fprintf(to, "Only %s of each stack was copied. A higher `ulimit -l` allows more.\n",
+                words_bytes(job->stack_copy_bytes).text);
     if (job->problem != NO_TEXT)
         fprintf(to, "Problem on %s.\n", text_printable(text, sizeof text, profile_text(profile, job->problem)));
 }
 
-static bool print_other_events(FILE *to, const struct profile *profile, const struct event_summary_row *shown, struct error *error)
+static bool print_other_events(FILE *to, const struct profile *profile, const struct event_summary_row *shown,
+                               struct error *error)
 {
     for_each_row (const struct event_summary_row, event, &profile->event_summaries)
         if (event != shown && event->samples && !print_functions(to, profile, event, OTHER_EVENT_TOP, error))

@@ -89,7 +89,10 @@ static int compare_places(const void *a, const void *b, void *context)
     if (left->rank == right->rank && left->node != right->node)
         return strverscmp(profile_text(figures->profile, node_at(figures->profile, left->node)->name),
                           profile_text(figures->profile, node_at(figures->profile, right->node)->name));
-    const int32_t pairs[][2] = {{left->rank, right->rank}, {left->process, right->process}, {left->thread, right->thread}, {left->cpu, right->cpu}};
+    const int32_t pairs[][2] = {{left->rank, right->rank},
+                                {left->process, right->process},
+                                {left->thread, right->thread},
+                                {left->cpu, right->cpu}};
     for (size_t i = 0; i < LENGTH(pairs); i++)
         if (pairs[i][0] != pairs[i][1])
             return COMPARE((uint32_t)pairs[i][0], (uint32_t)pairs[i][1]);
@@ -133,7 +136,8 @@ static bool say_which_cores(const struct profile *profile, struct error *error)
     return fail(error, "the job did not run on those CPUs; it ran on %s", cpu_mask_format(&used, list, sizeof list));
 }
 
-static bool print_grouped(FILE *to, const struct view *view, struct profile *profile, text_id event, struct error *error)
+static bool print_grouped(FILE *to, const struct view *view, struct profile *profile, text_id event,
+                          struct error *error)
 {
     static struct figures figures;
     struct grouping grouping = {view->keys, view->has_cores ? &view->cores : NULL};
@@ -161,7 +165,8 @@ static bool print_counts(FILE *to, const struct view *view, const struct profile
 bool view_print(FILE *to, const struct view *view, struct profile *profile, const struct event_summary_row *event,
                 struct error *error)
 {
-    bool printed = view->keys ? print_grouped(to, view, profile, event->name, error) : print_counts(to, view, profile, error);
+    bool printed =
+        view->keys ? print_grouped(to, view, profile, event->name, error) : print_counts(to, view, profile, error);
     if (printed && view_is_for_people(view)) {
         fputc('\n', to);
         overview_print_trust(to, profile, event);

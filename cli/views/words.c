@@ -28,7 +28,8 @@ struct words words_number(double number)
     char digits[48];
     snprintf(digits, sizeof digits, "%.0f", number);
     for (size_t i = 0, length = strlen(digits); i < length; i++)
-        text_append(words.text, sizeof words.text, "%s%c", i > (number < 0) && (length - i) % 3 == 0 ? "," : "", digits[i]);
+        text_append(words.text, sizeof words.text, "%s%c", i > (number < 0) && (length - i) % 3 == 0 ? "," : "",
+                    digits[i]);
     return words;
 }
 
@@ -59,7 +60,11 @@ struct words words_bytes(double bytes)
     for (; bytes >= 1024 && unit + 1 < sizeof units / sizeof *units; unit++)
         bytes /= 1024;
     struct words words;
-    snprintf(words.text, sizeof words.text, "%.*f %s", !unit || bytes >= 100 ? 0 : bytes >= 10 ? 1 : 2, bytes, units[unit]);
+    snprintf(words.text, sizeof words.text, "%.*f %s",
+             !unit || bytes >= 100 ? 0
+             : bytes >= 10         ? 1
+                                   : 2,
+             bytes, units[unit]);
     return words;
 }
 
@@ -69,8 +74,15 @@ struct words words_figure(double value, enum figure_kind kind, enum audience aud
     if (kind == FIGURE_RATIO && (audience == PROGRAMS || fabs(value) < 1000))
         snprintf(words.text, sizeof words.text, "%.*g", audience == PROGRAMS ? 15 : 4, value);
     else if (audience == PROGRAMS)
-        snprintf(words.text, sizeof words.text, "%.*f", kind == FIGURE_SECONDS ? 6 : kind == FIGURE_SHARE ? 3 : 0, kind == FIGURE_SHARE ? 100 * value : value);
+        snprintf(words.text, sizeof words.text, "%.*f",
+                 kind == FIGURE_SECONDS ? 6
+                 : kind == FIGURE_SHARE ? 3
+                                        : 0,
+                 kind == FIGURE_SHARE ? 100 * value : value);
     else
-        words = kind == FIGURE_SECONDS ? words_seconds(value) : kind == FIGURE_BYTES ? words_bytes(value) : kind == FIGURE_SHARE ? words_percent(value, 1) : words_number(value);
+        words = kind == FIGURE_SECONDS ? words_seconds(value)
+                : kind == FIGURE_BYTES ? words_bytes(value)
+                : kind == FIGURE_SHARE ? words_percent(value, 1)
+                                       : words_number(value);
     return words;
 }

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-
 static char *after_fields(char *text, int count)
 {
     while (count--) {
@@ -48,4 +47,3 @@ void proc_maps_read(pid_t pid, struct modules *modules, struct space *space)
     free(line);
     fclose(maps);
 }
-

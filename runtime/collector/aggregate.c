@@ -14,11 +14,12 @@ row_id aggregate_process_row(const struct aggregate *aggregate, struct process *
 {
     struct profile *profile = aggregate->profile;
     if (process->row == NO_ROW && profile->processes.count < aggregate->budget.threads)
-        process->row = table_intern(&profile->processes, &(struct process_row){.rank = process->rank,
-                                                                               .step = SHARD_STEP,
-                                                                               .pid = process->pid,
-                                                                               .start_ns = process->start + aggregate->epoch,
-                                                                               .node = SHARD_NODE});
+        process->row =
+            table_intern(&profile->processes, &(struct process_row){.rank = process->rank,
+                                                                    .step = SHARD_STEP,
+                                                                    .pid = process->pid,
+                                                                    .start_ns = process->start + aggregate->epoch,
+                                                                    .node = SHARD_NODE});
     if (process->row != NO_ROW && process->renamed)
         process_at(profile, process->row)->program = profile_intern(profile, process->program);
     process->renamed = false;
@@ -30,9 +31,10 @@ row_id aggregate_thread_row(const struct aggregate *aggregate, struct thread *th
     struct profile *profile = aggregate->profile;
     row_id process = aggregate_process_row(aggregate, thread->process);
     if (thread->row == NO_ROW)
-        thread->row = process != NO_ROW && profile->threads.count < aggregate->budget.threads
-                          ? table_intern(&profile->threads, &(struct thread_row){.process = process, .tid = thread->tid})
-                          : other_threads(profile, thread->process->rank);
+        thread->row =
+            process != NO_ROW && profile->threads.count < aggregate->budget.threads
+                ? table_intern(&profile->threads, &(struct thread_row){.process = process, .tid = thread->tid})
+                : other_threads(profile, thread->process->rank);
     if (thread->renamed && thread->row != NO_ROW && thread_at(profile, thread->row)->tid)
         thread_at(profile, thread->row)->name = profile_intern(profile, thread->name);
     thread->renamed = false;

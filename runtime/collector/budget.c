@@ -25,7 +25,9 @@ struct ring_budget budget_rings(int cpus, rlim_t locked_memory)
         ring /= 2;
     /* A whole stack is worth more than slack, so a small ring holds just two samples, and each wakes the collector. */
     size_t stack = MIN(LARGEST_STACK, ring / 2 - SAMPLE_OVERHEAD);
-    return (struct ring_budget){.ring_bytes = ring, .stack_bytes = (uint32_t)stack, .wake_bytes = (uint32_t)(ring >= 8 * stack ? ring / 2 : stack / 2)};
+    return (struct ring_budget){.ring_bytes = ring,
+                                .stack_bytes = (uint32_t)stack,
+                                .wake_bytes = (uint32_t)(ring >= 8 * stack ? ring / 2 : stack / 2)};
 }
 
 struct row_budget budget_rows(int tasks)
@@ -53,6 +55,8 @@ struct event_budget budget_events(struct event_demand demand, int descriptors)
     left -= demand.sampled * (budget.sampling == REACH_BINDING ? demand.bound_cpus : 1);
     if (demand.counted && budget.sampling == REACH_BINDING && by_binding <= left)
         budget.counting = by_node <= MIN(left, by_binding + MOST_EVENTS_OUTSIDE_BINDING) ? REACH_NODE : REACH_BINDING;
-    budget.left = left - (budget.counting == REACH_NODE ? by_node : budget.counting == REACH_BINDING ? by_binding : by_rank);
+    budget.left = left - (budget.counting == REACH_NODE      ? by_node
+                          : budget.counting == REACH_BINDING ? by_binding
+                                                             : by_rank);
     return budget;
 }

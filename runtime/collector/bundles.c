@@ -99,7 +99,8 @@ static bool evaluate(const struct event *event, const struct reading *readings, 
             return false;
         if (term->running < FULL_TIME * clock)
             running = MIN(running, term->running);
-        count += event->terms[i].factor * term->count * (term->running < FULL_TIME * clock && term->running > 0 ? clock / term->running : 1);
+        count += event->terms[i].factor * term->count *
+                 (term->running < FULL_TIME * clock && term->running > 0 ? clock / term->running : 1);
     }
     row->cpu_ns = (int64_t)clock;
     row->running_ns = (int64_t)running;
@@ -117,12 +118,17 @@ static void read_bundle(const struct bundles *bundles, const struct bundle *bund
         struct perf_count value = perf_read(opening_at(bundles, id)->descriptor);
         /* On all CPUs of a hybrid machine, a counter has an opening for each kind of core. */
         struct reading *reading = &readings[opening_at(bundles, id)->counter];
-        *reading = (struct reading){true, reading->count + (double)value.count, reading->running + (double)value.running_ns};
+        *reading =
+            (struct reading){true, reading->count + (double)value.count, reading->running + (double)value.running_ns};
         if (readings[0].running == 0 && !keep_idle)
             return;
     }
     for (int i = 0; i < plan->set->event_count; i++) {
-        struct counter_row key = {.rank = plan->rank, .step = SHARD_STEP, .event = plan->first_event + i, .cpu = plan->cpu}, part;
+        struct counter_row key = {.rank = plan->rank,
+                                  .step = SHARD_STEP,
+                                  .event = plan->first_event + i,
+                                  .cpu = plan->cpu},
+                           part;
         row_id id = evaluate(&plan->set->events[i], readings, &part) ? table_intern(rows, &key) : NO_ROW;
         if (id == NO_ROW)
             continue;

@@ -4,16 +4,27 @@
 
 _Static_assert(MAX_OPENINGS <= OPEN_BATCH, "a bundle must fit in one request");
 
-enum { CLOCK, SAMPLED, COUNTED, DONE };
+enum {
+    CLOCK,
+    SAMPLED,
+    COUNTED,
+    DONE
+};
 
 /* False if the current set has no further bundle. */
-static bool peek(const struct enrolment *enrolment, const struct tasks *tasks, const struct task *task, struct bundle_plan *plan)
+static bool peek(const struct enrolment *enrolment, const struct tasks *tasks, const struct task *task,
+                 struct bundle_plan *plan)
 {
-    const struct event_set *set = enrolment->set == CLOCK ? &tasks->clock : enrolment->set == SAMPLED ? &tasks->sampled : &tasks->counted;
+    const struct event_set *set = enrolment->set == CLOCK     ? &tasks->clock
+                                  : enrolment->set == SAMPLED ? &tasks->sampled
+                                                              : &tasks->counted;
     bool is_by_cpu = enrolment->set == SAMPLED || (enrolment->set == COUNTED && task->counts_by_core);
-    int cpu = is_by_cpu ? cpu_mask_next(enrolment->set == SAMPLED ? &task->sampled : &task->counted, enrolment->next_cpu) : -1;
+    int cpu = is_by_cpu
+                  ? cpu_mask_next(enrolment->set == SAMPLED ? &task->sampled : &task->counted, enrolment->next_cpu)
+                  : -1;
     *plan = tasks_plan(tasks, set, task->rank, cpu);
-    return (enrolment->set == CLOCK || set->event_count) && (is_by_cpu ? cpu < CPU_MASK_BITS : enrolment->next_cpu == 0);
+    return (enrolment->set == CLOCK || set->event_count) &&
+           (is_by_cpu ? cpu < CPU_MASK_BITS : enrolment->next_cpu == 0);
 }
 
 static bool next_request(struct enrolment *enrolment, struct tasks *tasks, struct open_request *request)
@@ -41,7 +52,8 @@ static bool next_request(struct enrolment *enrolment, struct tasks *tasks, struc
     return request->count > 0;
 }
 
-bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid, const struct task_hello *hello, struct open_request *request)
+bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid, const struct task_hello *hello,
+                     struct open_request *request)
 {
     enrolment->rank = hello->rank;
     enrolment->set = CLOCK;
@@ -49,7 +61,8 @@ bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid
     return tasks_admit(tasks, pid, hello) && next_request(enrolment, tasks, request);
 }
 
-bool enrolment_continue(struct enrolment *enrolment, struct tasks *tasks, const struct open_reply *reply, struct descriptors *events, struct open_request *request)
+bool enrolment_continue(struct enrolment *enrolment, struct tasks *tasks, const struct open_reply *reply,
+                        struct descriptors *events, struct open_request *request)
 {
     struct task *task = tasks_find(tasks, enrolment->rank);
     int results[OPEN_BATCH], taken = 0, used = 0;

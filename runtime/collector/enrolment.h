@@ -11,5 +11,7 @@ struct enrolment {
 };
 
 /* Each returns true if the request is to be sent next, and false when the task may go. */
-bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid, const struct task_hello *hello, struct open_request *request);
-bool enrolment_continue(struct enrolment *enrolment, struct tasks *tasks, const struct open_reply *reply, struct descriptors *events, struct open_request *request);
+bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid, const struct task_hello *hello,
+                     struct open_request *request);
+bool enrolment_continue(struct enrolment *enrolment, struct tasks *tasks, const struct open_reply *reply,
+                        struct descriptors *events, struct open_request *request);

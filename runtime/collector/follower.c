@@ -33,7 +33,8 @@ static void open_on_thread(struct tasks *tasks, struct task *task, const struct 
     struct bundle_plan plan = tasks_plan(tasks, set, task->rank, cpu);
     int count = bundles_openings(&tasks->bundles, plan, openings);
     if (count > task->descriptors_left)
-        return notes_add(&tasks->notes, "some threads were not followed to other CPUs", "", "their task has as many events as it may");
+        return notes_add(&tasks->notes, "some threads were not followed to other CPUs", "",
+                         "their task has as many events as it may");
     task->descriptors_left -= count;
     for (int i = 0; i < count; i++)
         openings[i].attr.disabled = openings[i].attr.enable_on_exec = 0;
@@ -47,14 +48,16 @@ static void look_at(void *context, struct thread *thread)
     struct process *process = thread->process;
     struct task *task = tasks_find(follower->tasks, process->rank);
     struct cpu_mask binding, followed = {0};
-    if (!task || !task->can_stray || !cpu_mask_of_thread(&binding, thread->tid) || cpu_mask_within(&binding, &task->sampled))
+    if (!task || !task->can_stray || !cpu_mask_of_thread(&binding, thread->tid) ||
+        cpu_mask_within(&binding, &task->sampled))
         return;
     if (thread->followed != NO_ROW)
         followed = *(struct cpu_mask *)table_row(&follower->masks, thread->followed);
     int cpu = cpu_mask_within(&binding, &followed) ? -1 : procfs_read_cpu(process->pid, thread->tid);
     if (!cpu_mask_has(&binding, cpu) || cpu_mask_has(&task->sampled, cpu) || cpu_mask_has(&followed, cpu))
         return;
-    /* After a loss, a thread that no record announced may have inherited events here: a second set would count double. */
+    /* After a loss, a thread that no record announced may have inherited events here: a second set would count double.
+     */
     if (thread->is_unannounced && follower->tasks->bundles.sampler->lost_records && follower->masks.count)
         return;
 

@@ -46,12 +46,13 @@ static bool set_up(struct collector *collector)
     sigaddset(&terminate, SIGTERM);
     collector->signals = signalfd(-1, &terminate, SFD_CLOEXEC | SFD_NONBLOCK);
 
-    bool is_ready = collector->signals >= 0 && (collector->profile = profile_create()) &&
-           (collector->sampler = sampler_create(collector->profile, budget_rows(job->node_tasks), descriptors.files)) &&
-           (collector->tasks = tasks_create(job, collector->sampler, descriptors.events)) &&
-           (collector->meter = meter_create(collector->tasks, collector->sampler)) &&
-           (collector->server = server_create(JOB_LISTENER, collector->tasks)) &&
-           (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks, collector->meter));
+    bool is_ready =
+        collector->signals >= 0 && (collector->profile = profile_create()) &&
+        (collector->sampler = sampler_create(collector->profile, budget_rows(job->node_tasks), descriptors.files)) &&
+        (collector->tasks = tasks_create(job, collector->sampler, descriptors.events)) &&
+        (collector->meter = meter_create(collector->tasks, collector->sampler)) &&
+        (collector->server = server_create(JOB_LISTENER, collector->tasks)) &&
+        (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks, collector->meter));
     if (is_ready)
         follower_init(&collector->follower, collector->tasks, collector->sampler->processes);
     return is_ready;

@@ -102,7 +102,8 @@ static void poll_process(void *context, struct process *process)
 static void distrust_if_gone(void *context, struct process *process)
 {
     struct task_meter *task = task_meter_of(context, process->rank);
-    if (task && process->memory.resident && (task->living.user_ns || task->living.minor_faults) && !process_exists(process->pid))
+    if (task && process->memory.resident && (task->living.user_ns || task->living.minor_faults) &&
+        !process_exists(process->pid))
         task->living = (struct usage){0};
 }
 
@@ -132,7 +133,8 @@ static void advance(struct meter *meter, const struct task *task, struct task_me
     if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
         return;
     struct usage usage = task_usage(task, measured);
-    timeline_advance(&measured->timeline, (struct progress){now, cpu_time(meter, task, &usage), usage.read_bytes, usage.written_bytes});
+    timeline_advance(&measured->timeline,
+                     (struct progress){now, cpu_time(meter, task, &usage), usage.read_bytes, usage.written_bytes});
     measured->is_closed = task->has_exited;
 }
 
@@ -204,7 +206,9 @@ static void write_task(struct meter *meter, const struct task_meter *measured, i
                            .peak_rss_bytes = measured->peak};
     *usage_of(&row) = usage;
     table_append(&profile->tasks, &row);
-    timeline_write(&measured->timeline, (struct bin_row){.rank = task->rank, .step = SHARD_STEP, .checkpoint = checkpoint}, &profile->timeline);
+    timeline_write(&measured->timeline,
+                   (struct bin_row){.rank = task->rank, .step = SHARD_STEP, .checkpoint = checkpoint},
+                   &profile->timeline);
 }
 
 void meter_write_rows(struct meter *meter, int32_t checkpoint)

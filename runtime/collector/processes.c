@@ -109,7 +109,8 @@ static void count_in_family(struct processes *processes, int32_t rank, bool is_n
 }
 
 /* Replaces any thread that had the ID before. Makes its process too, if that is new. */
-static struct thread *add_thread(struct processes *processes, const struct record *record, int32_t rank, const char *name)
+static struct thread *add_thread(struct processes *processes, const struct record *record, int32_t rank,
+                                 const char *name)
 {
     remove_thread(processes, record->tid);
     struct process *process = htab_find(processes->processes, &record->pid);
@@ -123,7 +124,8 @@ static struct thread *add_thread(struct processes *processes, const struct recor
     if (!thread)
         return NULL;
     process->threads++;
-    *thread = (struct thread){.tid = record->tid, .process = process, .start = record->time, .followed = NO_ROW, .row = NO_ROW};
+    *thread = (struct thread){
+        .tid = record->tid, .process = process, .start = record->time, .followed = NO_ROW, .row = NO_ROW};
     rename_thread(thread, name);
     return thread;
 }
@@ -173,7 +175,8 @@ static void apply_fork(struct processes *processes, const struct record *record,
         mark_stale(processes, child->process);
 }
 
-/* Any thread but the first takes over the process's ID when it execs, with no record of its own end: the sweep finds it. */
+/* Any thread but the first takes over the process's ID when it execs, with no record of its own end: the sweep finds
+ * it. */
 static void apply_exec(struct processes *processes, const struct record *record, int32_t rank)
 {
     struct thread *thread = known_thread(processes, record);
@@ -271,7 +274,8 @@ void processes_visit(struct processes *processes, void (*visit)(void *context, s
     htab_traverse_noresize(processes->processes, visit_entry, &(struct visit){.process = visit, .context = context});
 }
 
-void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread), void *context)
+void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread),
+                             void *context)
 {
     htab_traverse_noresize(processes->threads, visit_entry, &(struct visit){.thread = visit, .context = context});
 }

@@ -9,14 +9,14 @@ struct process {
     int32_t rank;
     int threads;
     char program[THREAD_NAME_SIZE];
-    bool renamed; /* since its row was written */
+    bool renamed;  /* since its row was written */
     int64_t start; /* on the records' clock */
     struct space space;
     int64_t reread_at; /* when /proc was last asked for the mappings */
     unsigned losses_seen;
-    struct memory memory; /* at the last poll */
+    struct memory memory;  /* at the last poll */
     unsigned memory_round; /* see node_memory.h */
-    row_id row; /* in the profile; NO_ROW until it is sampled or polled */
+    row_id row;            /* in the profile; NO_ROW until it is sampled or polled */
 };
 
 struct thread {
@@ -24,7 +24,7 @@ struct thread {
     struct process *process;
     int64_t start;
     bool is_unannounced; /* no record told of its start */
-    row_id followed; /* see follower.h; its children inherit this, as they do the events */
+    row_id followed;     /* see follower.h; its children inherit this, as they do the events */
     char name[THREAD_NAME_SIZE];
     bool renamed;  /* since its row was written */
     bool was_gone; /* at the last sweep */
@@ -59,7 +59,8 @@ void processes_refresh(struct processes *processes, pid_t pid);
 
 /* The visitor must not add or remove any. */
 void processes_visit(struct processes *processes, void (*visit)(void *context, struct process *process), void *context);
-void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread), void *context);
+void processes_visit_threads(struct processes *processes, void (*visit)(void *context, struct thread *thread),
+                             void *context);
 
 /* A table of struct task_family. */
 struct table *processes_families(struct processes *processes);

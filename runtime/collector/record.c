@@ -104,7 +104,8 @@ static bool decode_sample(struct record *record, struct cursor *cursor, struct s
 {
     const struct sample_head *head = take(cursor, sizeof *head);
     uint64_t weight = (uint64_t)layout.period, abi;
-    if (!head || (!layout.period && !take_word(cursor, &weight)) || (layout.has_count && !take(cursor, sizeof(struct perf_count))) || !take_word(cursor, &abi))
+    if (!head || (!layout.period && !take_word(cursor, &weight)) ||
+        (layout.has_count && !take(cursor, sizeof(struct perf_count))) || !take_word(cursor, &abi))
         return false;
     record->type = RECORD_SAMPLE;
     record->pid = (pid_t)head->pid;

@@ -62,7 +62,8 @@ static const struct ring *ring_for(struct sampler *sampler, int32_t cpu, struct 
     return NULL;
 }
 
-bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget, struct error *error)
+bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget,
+                        struct error *error)
 {
     const struct ring *ring = ring_for(sampler, stream.cpu, budget, error);
     if (!ring)

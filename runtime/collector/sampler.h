@@ -27,6 +27,7 @@ struct sampler *sampler_create(struct profile *profile, struct row_budget rows, 
 void sampler_destroy(struct sampler *sampler);
 
 /* Sends an event's samples to its CPU's ring, which is made if it is new. The caller keeps the event open. */
-bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget, struct error *error);
+bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream, struct ring_budget budget,
+                        struct error *error);
 
 void sampler_drain(struct sampler *sampler);

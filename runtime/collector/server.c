@@ -108,9 +108,12 @@ static bool answer(struct server *server, struct connection *connection, const s
     static struct message reply;
     struct enrolment *enrolment = &connection->enrolment;
     if (message->type == MESSAGE_HELLO && !connection->is_enrolling)
-        return ask_for_events(connection, &reply, enrolment_start(enrolment, server->tasks, connection->peer, &message->hello, &reply.open));
+        return ask_for_events(
+            connection, &reply,
+            enrolment_start(enrolment, server->tasks, connection->peer, &message->hello, &reply.open));
     if (message->type == MESSAGE_OPENED && connection->is_enrolling)
-        return ask_for_events(connection, &reply, enrolment_continue(enrolment, server->tasks, &message->opened, events, &reply.open));
+        return ask_for_events(connection, &reply,
+                              enrolment_continue(enrolment, server->tasks, &message->opened, events, &reply.open));
     if (message->type == MESSAGE_EXITED)
         tasks_note_exit(server->tasks, &message->exited);
     if (message->type == MESSAGE_FINISH && server->finish_channel < 0)

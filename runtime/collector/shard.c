@@ -54,7 +54,8 @@ static void enter_job(struct profile *profile, const struct job *job)
                                                      .nodes = job->step_nodes});
 }
 
-struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks, struct meter *meter)
+struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks,
+                                         struct meter *meter)
 {
     struct shard_writer *writer = malloc(sizeof *writer);
     if (!writer)
@@ -64,8 +65,12 @@ struct shard_writer *shard_writer_create(const struct job *job, struct sampler *
         free(writer);
         return NULL;
     }
-    *writer = (struct shard_writer){
-        .job = job, .sampler = sampler, .tasks = tasks, .meter = meter, .start_ns = clock_read(CLOCK_REALTIME), .outcome = shared};
+    *writer = (struct shard_writer){.job = job,
+                                    .sampler = sampler,
+                                    .tasks = tasks,
+                                    .meter = meter,
+                                    .start_ns = clock_read(CLOCK_REALTIME),
+                                    .outcome = shared};
     enter_job(sampler->profile, job);
     return writer;
 }

@@ -9,7 +9,8 @@
 struct shard_writer;
 
 /* Enters the job and the step in the sampler's profile. NULL when out of memory. */
-struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks, struct meter *meter);
+struct shard_writer *shard_writer_create(const struct job *job, struct sampler *sampler, struct tasks *tasks,
+                                         struct meter *meter);
 void shard_writer_destroy(struct shard_writer *writer);
 
 /* Starts a checkpoint, unless the last is still being written. Returns whether it did. */

@@ -27,7 +27,9 @@ static void enter_metrics(struct profile *profile, const struct event_set *set, 
         struct formula formula;
         struct error ignored;
         if (!metric->is_group && formula_parse(&formula, text, &ignored) && event_set_covers(set, &formula))
-            table_append(&profile->metrics, &(struct metric_row){profile_intern(profile, definitions_text(definitions, metric->name)), profile_intern(profile, text)});
+            table_append(&profile->metrics,
+                         &(struct metric_row){profile_intern(profile, definitions_text(definitions, metric->name)),
+                                              profile_intern(profile, text)});
     }
 }
 
@@ -116,7 +118,8 @@ static void pin_if_unbound(struct tasks *tasks, struct task *task, int local_ind
     if (cpu_mask_count(&task->binding) < (job->is_confined ? job->node_cpus : topology_allowed_cpus(topology)))
         return;
     struct cpu_mask placed;
-    topology_place(topology, &task->binding, local_index, MAX(job->node_tasks, local_index + 1), job->task_cpus, &placed);
+    topology_place(topology, &task->binding, local_index, MAX(job->node_tasks, local_index + 1), job->task_cpus,
+                   &placed);
     if (sched_setaffinity(task->pid, sizeof placed, placed.parts) == 0)
         task->binding = placed;
     else
@@ -150,22 +153,30 @@ static bool choose_cpus(struct tasks *tasks, struct task *task, int current_cpu)
     if (budget.sampling == REACH_BINDING) {
         task->sampled = task->binding;
     } else {
-        cpu_mask_add(&task->sampled, cpu_mask_has(&task->binding, current_cpu) ? current_cpu : cpu_mask_next(&task->binding, 0));
-        notes_add(&tasks->notes, "sampling starts on one CPU and follows each thread", "", "too many events for all of a task's CPUs; bind the tasks");
+        cpu_mask_add(&task->sampled,
+                     cpu_mask_has(&task->binding, current_cpu) ? current_cpu : cpu_mask_next(&task->binding, 0));
+        notes_add(&tasks->notes, "sampling starts on one CPU and follows each thread", "",
+                  "too many events for all of a task's CPUs; bind the tasks");
     }
     task->can_stray = !cpu_mask_within(&online, &task->sampled);
     task->counts_by_core = budget.counting == REACH_NODE || budget.counting == REACH_BINDING;
     if (task->counts_by_core)
         task->counted = budget.counting == REACH_NODE ? online : task->binding;
     else if (demand.counted)
-        notes_add(&tasks->notes, "counts are by rank, not by core", "", "too many events for all of a task's CPUs; bind the tasks");
+        notes_add(&tasks->notes, "counts are by rank, not by core", "",
+                  "too many events for all of a task's CPUs; bind the tasks");
     return true;
 }
 
 bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello)
 {
     const struct job *job = tasks->job;
-    struct task task = {.rank = hello->rank, .pid = pid, .start_ns = clock_read(CLOCK_REALTIME), .binding = hello->binding, .clock = NO_ROW, .before_exec = hello->used};
+    struct task task = {.rank = hello->rank,
+                        .pid = pid,
+                        .start_ns = clock_read(CLOCK_REALTIME),
+                        .binding = hello->binding,
+                        .clock = NO_ROW,
+                        .before_exec = hello->used};
     if (job->bind)
         pin_if_unbound(tasks, &task, hello->local_index);
     if (!tasks->bundles.rings.ring_bytes) {

@@ -13,10 +13,10 @@ struct task {
     struct cpu_mask binding;
     struct cpu_mask sampled, counted; /* the CPUs on which all its threads have those events */
     bool counts_by_core;              /* otherwise one bundle counts on all CPUs */
-    bool can_stray; /* the node has other CPUs than the sampled ones */
+    bool can_stray;                   /* the node has other CPUs than the sampled ones */
     int descriptors_left;
-    row_id clock;              /* the bundle that has its time on all CPUs; NO_ROW until it has arrived */
-    struct usage before_exec;  /* which the kernel's accounts include */
+    row_id clock;             /* the bundle that has its time on all CPUs; NO_ROW until it has arrived */
+    struct usage before_exec; /* which the kernel's accounts include */
     bool has_exited;
     struct task_exit exit;
 };

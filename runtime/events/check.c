@@ -34,20 +34,23 @@ static void list_names(struct checker *checker, bool with_definitions)
             add_name(checker, definitions_text(&checker->definitions, definition->name), NULL);
 }
 
-static bool check_name(struct checker *checker, const char *name, bool is_counted, const char *origin, struct error *error)
+static bool check_name(struct checker *checker, const char *name, bool is_counted, const char *origin,
+                       struct error *error)
 {
     /* With a PMU's prefix, it may be for nodes of another architecture, whose tables libpfm4 leaves out here. */
     if (generic_event_find(name) || strstr(name, "::") || (native_exists_anywhere(name) && !is_preset_name(name)))
         return true;
     list_names(checker, is_counted);
     const struct table *names = &checker->names;
-    if (is_preset_name(name) && (!checker->has_presets || name_find_in(name, names->rows, (size_t)names->count, names->row_size)))
+    if (is_preset_name(name) &&
+        (!checker->has_presets || name_find_in(name, names->rows, (size_t)names->count, names->row_size)))
         return true;
-    return fail(error, "%s%sunknown event \"%s\"; did you mean %s? `psprofile events` lists them.", origin, *origin ? ": " : "", name,
-                name_nearest_in(name, names->rows, (size_t)names->count, names->row_size));
+    return fail(error, "%s%sunknown event \"%s\"; did you mean %s? `psprofile events` lists them.", origin,
+                *origin ? ": " : "", name, name_nearest_in(name, names->rows, (size_t)names->count, names->row_size));
 }
 
-static bool check_all(struct checker *checker, const struct event_list *sampled, const char *counted, const char *user_metrics, struct error *error)
+static bool check_all(struct checker *checker, const struct event_list *sampled, const char *counted,
+                      const char *user_metrics, struct error *error)
 {
     if (*counted && (!definitions_load(&checker->definitions, user_metrics, error) ||
                      !definitions_expand(&checker->definitions, counted, &checker->counted, error)))

@@ -67,7 +67,8 @@ static void keep_formulas_together(struct event_set *set, const struct definitio
         struct formula formula;
         struct error ignored;
         bool leaders[MAX_COUNTERS] = {0};
-        if (metric->is_group || !formula_parse(&formula, definitions_text(definitions, metric->text), &ignored) || !event_set_covers(set, &formula))
+        if (metric->is_group || !formula_parse(&formula, definitions_text(definitions, metric->text), &ignored) ||
+            !event_set_covers(set, &formula))
             continue;
         for (int i = 0; i < set->event_count; i++)
             for (int name = 0; name < formula.count; name++)
@@ -77,7 +78,8 @@ static void keep_formulas_together(struct event_set *set, const struct definitio
     }
 }
 
-void event_set_count(struct event_set *set, const struct count_list *list, const struct definitions *definitions, struct notes *notes)
+void event_set_count(struct event_set *set, const struct count_list *list, const struct definitions *definitions,
+                     struct notes *notes)
 {
     struct perf_event_attr attr = event_task_attr();
     for (int i = 0; i < list->count; i++) {

@@ -85,7 +85,8 @@ static int take_definition(void *context, const char *heading, const char *name,
 
     snprintf(origin, sizeof origin, "%s:%d", reading->path, reading->line);
     struct definition definition = {key_of(definitions, name), is_group, text_pool_intern(&definitions->texts, name),
-                                    text_pool_intern(&definitions->texts, value), text_pool_intern(&definitions->texts, origin)};
+                                    text_pool_intern(&definitions->texts, value),
+                                    text_pool_intern(&definitions->texts, origin)};
     row_id id = table_intern(&definitions->table, &definition);
     if (id == NO_ROW)
         return complain(reading, "out of memory");
@@ -172,7 +173,8 @@ static bool expand(struct expansion *work, const char *text, text_id origin, int
     char copy[EVENT_LIST_SIZE];
     snprintf(copy, sizeof copy, "%s", text);
     if (nesting > MAX_GROUP_NESTING)
-        return fail(work->error, "%s: the group contains itself, or groups nested too deeply", definitions_text(definitions, origin));
+        return fail(work->error, "%s: the group contains itself, or groups nested too deeply",
+                    definitions_text(definitions, origin));
     bool expanded = true;
     for (char *rest = copy; expanded && rest;) {
         const char *name = text_trim(strsep(&rest, ","));

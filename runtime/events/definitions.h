@@ -42,7 +42,8 @@ struct count_list {
 };
 
 /* Replaces the groups and metrics in a list with their events, each once. */
-bool definitions_expand(struct definitions *definitions, const char *text, struct count_list *list, struct error *error);
+bool definitions_expand(struct definitions *definitions, const char *text, struct count_list *list,
+                        struct error *error);
 
 /* The place of an event in the list, or -1. */
 int count_list_find(const struct count_list *list, const char *name);

@@ -50,7 +50,8 @@ bool native_encode(struct encoding *encoding, const char *name, uint32_t pmu_typ
     struct encoding other;
     bool is_for_another = pmu_type && encoding->type != pmu_type && encoding->type >= PERF_TYPE_RAW;
     for (int id = 0; is_for_another && id < PFM_PMU_MAX; id++) {
-        if (!is_present_core(&pmu, id) || encode(&other, pmu.name, strstr(name, "::") ? "" : name) != PFM_SUCCESS || other.type != pmu_type)
+        if (!is_present_core(&pmu, id) || encode(&other, pmu.name, strstr(name, "::") ? "" : name) != PFM_SUCCESS ||
+            other.type != pmu_type)
             continue;
         *encoding = other;
         return true;
@@ -91,8 +92,8 @@ static void visit_event(int index, event_visitor *visit, void *context)
     for (int i = 0; i < event.nattrs; i++) {
         pfm_event_attr_info_t mask = {.size = sizeof mask};
         char name[EVENT_NAME_SIZE];
-        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS && mask.type == PFM_ATTR_UMASK && !mask.equiv &&
-            snprintf(name, sizeof name, "%s:%s", event.name, mask.name) < EVENT_NAME_SIZE)
+        if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) == PFM_SUCCESS && mask.type == PFM_ATTR_UMASK &&
+            !mask.equiv && snprintf(name, sizeof name, "%s:%s", event.name, mask.name) < EVENT_NAME_SIZE)
             visit(context, name, mask.desc);
     }
 }
@@ -101,6 +102,7 @@ void natives_visit(event_visitor *visit, void *context)
 {
     pfm_pmu_info_t pmu;
     for (int id = 0; pfm_initialize() == PFM_SUCCESS && id < PFM_PMU_MAX; id++)
-        for (int index = is_present_core(&pmu, id) ? pmu.first_event : -1; index >= 0; index = pfm_get_event_next(index))
+        for (int index = is_present_core(&pmu, id) ? pmu.first_event : -1; index >= 0;
+             index = pfm_get_event_next(index))
             visit_event(index, visit, context);
 }

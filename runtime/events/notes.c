@@ -17,7 +17,8 @@ static bool is_listed(const char *subjects, const char *subject)
 void notes_add(struct notes *notes, const char *what, const char *subject, const char *reason)
 {
     struct note *note = notes->list;
-    while (note < notes->list + notes->count && (strcmp(note->what, what) != 0 || strcmp(note->reason.text, reason) != 0))
+    while (note < notes->list + notes->count &&
+           (strcmp(note->what, what) != 0 || strcmp(note->reason.text, reason) != 0))
         note++;
     if (note == notes->list + MAX_NOTES)
         return;
@@ -34,5 +35,6 @@ void notes_add(struct notes *notes, const char *what, const char *subject, const
 void notes_describe(const struct notes *notes, char *text, size_t size)
 {
     for (const struct note *note = notes->list; note < notes->list + notes->count; note++)
-        text_append(text, size, "%s%s%s%s (%s)", *text ? "; " : "", note->what, *note->subjects ? ": " : "", note->subjects, note->reason.text);
+        text_append(text, size, "%s%s%s%s (%s)", *text ? "; " : "", note->what, *note->subjects ? ": " : "",
+                    note->subjects, note->reason.text);
 }

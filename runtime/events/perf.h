@@ -32,7 +32,8 @@ struct perf_opening {
 static inline void perf_open_list(const struct perf_opening *list, int count, pid_t tid, int *results)
 {
     for (int i = 0; i < count; i++) {
-        int leader = list[i].leader >= 0 && list[i].leader < i && results[list[i].leader] >= 0 ? results[list[i].leader] : -1;
+        int leader =
+            list[i].leader >= 0 && list[i].leader < i && results[list[i].leader] >= 0 ? results[list[i].leader] : -1;
         long descriptor = syscall(SYS_perf_event_open, &list[i].attr, tid, list[i].cpu, leader, PERF_FLAG_FD_CLOEXEC);
         results[i] = descriptor < 0 ? -errno : (int)descriptor;
     }

@@ -24,7 +24,8 @@ static bool happens_in_kernel(const struct encoding *encoding)
             (encoding->config == PERF_COUNT_SW_CONTEXT_SWITCHES || encoding->config == PERF_COUNT_SW_CPU_MIGRATIONS));
 }
 
-static bool add_term(struct recipe *recipe, const char *name, double factor, const struct pmus *pmus, struct error *error)
+static bool add_term(struct recipe *recipe, const char *name, double factor, const struct pmus *pmus,
+                     struct error *error)
 {
     const struct generic_event *generic = generic_event_find(name);
     struct term *term = &recipe->terms[recipe->count++];
@@ -55,7 +56,8 @@ bool recipe_find(struct recipe *recipe, const char *name, const struct pmus *pmu
     if (!preset_find(&preset, name, error))
         return false;
     for (int i = 0; i < preset.count; i++)
-        if (preset.terms[i].factor != 0 && !add_term(recipe, preset.terms[i].native, preset.terms[i].factor, pmus, error))
+        if (preset.terms[i].factor != 0 &&
+            !add_term(recipe, preset.terms[i].native, preset.terms[i].factor, pmus, error))
             return false;
     return recipe->count > 0 || fail(error, "PAPI's formula for it is empty");
 }
@@ -94,7 +96,9 @@ bool recipe_try(struct recipe *recipe, const struct pmus *pmus, struct perf_even
         for (int i = 0; works && i < recipe->count; i++)
             works = try_encoding(&recipe->terms[i].encodings[kind], attr, pmus_trial_cpu(pmus, kind));
         if (!works)
-            error_set(error, "%s", errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV ? "this machine has no such counter" : strerror(errno));
+            error_set(error, "%s",
+                      errno == ENOENT || errno == EOPNOTSUPP || errno == ENODEV ? "this machine has no such counter"
+                                                                                : strerror(errno));
         for (int i = 0; !works && i < recipe->count; i++)
             recipe->terms[i].encodings[kind].is_known = false;
         any_works = any_works || works;
@@ -123,5 +127,6 @@ bool recipe_can_be_sampled(const struct recipe *recipe, struct error *error)
         is_sum = is_sum && recipe->terms[i].factor > 0;
         text_append(parts, sizeof parts, "%s%s", i ? "," : "", recipe->terms[i].name);
     }
-    return is_sum || fail(error, "it is the difference %s; count it, or sample its parts: %s", recipe_describe(recipe, text, sizeof text), parts);
+    return is_sum || fail(error, "it is the difference %s; count it, or sample its parts: %s",
+                          recipe_describe(recipe, text, sizeof text), parts);
 }

@@ -36,12 +36,14 @@ static double measure_cycle_rate(const struct encoding *encoding)
     return running ? (double)(after.count - before.count) * SECOND / (double)running : 0;
 }
 
-/* 0 without a PMU, and with one that a hypervisor shows but does not run. Only the kind of core that we are on counts. */
+/* 0 without a PMU, and with one that a hypervisor shows but does not run. Only the kind of core that we are on counts.
+ */
 static double cycles_per_second(struct recipe *cycles, const struct pmus *pmus)
 {
     struct error ignored;
     double rate = 0;
-    for (int kind = 0; rate <= 0 && kind < pmus->count && (kind || recipe_try(cycles, pmus, event_task_attr(), &ignored)); kind++)
+    for (int kind = 0;
+         rate <= 0 && kind < pmus->count && (kind || recipe_try(cycles, pmus, event_task_attr(), &ignored)); kind++)
         if (cycles->terms[0].encodings[kind].is_known)
             rate = measure_cycle_rate(&cycles->terms[0].encodings[kind]);
     return rate;
@@ -77,7 +79,8 @@ struct pace {
     int32_t hertz;
 };
 
-static struct pace choose_pace(const struct event_request *request, const struct recipe *recipe, int32_t usual_hertz, double cycle_rate, struct notes *notes)
+static struct pace choose_pace(const struct event_request *request, const struct recipe *recipe, int32_t usual_hertz,
+                               double cycle_rate, struct notes *notes)
 {
     int32_t hertz = request->hertz ? request->hertz : usual_hertz;
     if (is_clock(recipe))
@@ -101,7 +104,8 @@ static struct perf_event_attr sampling_attr(struct pace pace)
 {
     struct perf_event_attr attr = event_task_attr();
     /* The period only with a rate: given a fixed one and PERF_SAMPLE_PERIOD, a software event samples every time. */
-    uint32_t fields = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
+    uint32_t fields =
+        PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     if (events_can_carry_count())
         fields |= PERF_SAMPLE_READ;
     attr.sample_type = pace.period ? fields : fields | PERF_SAMPLE_PERIOD;
@@ -112,7 +116,8 @@ static struct perf_event_attr sampling_attr(struct pace pace)
     return attr;
 }
 
-static bool add_event(struct event_set *set, const struct event_request *request, int32_t usual_hertz, struct notes *notes, struct error *error)
+static bool add_event(struct event_set *set, const struct event_request *request, int32_t usual_hertz,
+                      struct notes *notes, struct error *error)
 {
     struct recipe recipe;
     if (!recipe_find(&recipe, request->name, set->pmus, error) || !recipe_can_be_sampled(&recipe, error))
@@ -123,7 +128,8 @@ static bool add_event(struct event_set *set, const struct event_request *request
 
     struct pace pace = choose_pace(request, &recipe, usual_hertz, cycle_rate, notes);
     struct perf_event_attr attr = sampling_attr(pace);
-    struct event *event = recipe_try(&recipe, set->pmus, attr, error) ? event_set_add(set, request->name, &recipe, &attr, error) : NULL;
+    struct event *event =
+        recipe_try(&recipe, set->pmus, attr, error) ? event_set_add(set, request->name, &recipe, &attr, error) : NULL;
     if (!event)
         return false;
     event->unit = is_clock(&recipe) ? UNIT_NANOSECONDS : cycle_rate > 0 ? UNIT_CYCLES : UNIT_EVENTS;

@@ -46,7 +46,8 @@ void event_set_init(struct event_set *set, const struct pmus *pmus)
     set->counter_count = 1;
     set->counters[0] = (struct counter){.attr = event_task_attr(), .event = -1};
     for (int kind = 0; kind < pmus->count; kind++)
-        set->counters[0].encodings[kind] = (struct encoding){.is_known = true, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
+        set->counters[0].encodings[kind] =
+            (struct encoding){.is_known = true, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_TASK_CLOCK};
 }
 
 void event_set_keep_apart(struct event_set *set)
@@ -56,13 +57,15 @@ void event_set_keep_apart(struct event_set *set)
     struct counter *counter = &set->counters[set->counter_count];
     *counter = (struct counter){.attr = perf_attr(0, 0), .leader = set->counter_count++, .event = -1};
     counter->attr.disabled = 1;
-    counter->encodings[0] = (struct encoding){.is_known = true, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
+    counter->encodings[0] =
+        (struct encoding){.is_known = true, .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY};
 }
 
 static bool same_encodings(const struct encoding *a, const struct encoding *b)
 {
     for (int kind = 0; kind < MAX_CORE_KINDS; kind++, a++, b++)
-        if (a->is_known != b->is_known || (a->is_known && (a->type != b->type || a->config != b->config || a->config1 != b->config1 || a->config2 != b->config2)))
+        if (a->is_known != b->is_known || (a->is_known && (a->type != b->type || a->config != b->config ||
+                                                           a->config1 != b->config1 || a->config2 != b->config2)))
             return false;
     return true;
 }
@@ -71,12 +74,14 @@ static bool same_encodings(const struct encoding *a, const struct encoding *b)
 static int shared_counter(const struct event_set *set, const struct term *term)
 {
     int index = set->counter_count - 1;
-    while (index >= 0 && (set->counters[index].event >= 0 || !same_encodings(set->counters[index].encodings, term->encodings)))
+    while (index >= 0 &&
+           (set->counters[index].event >= 0 || !same_encodings(set->counters[index].encodings, term->encodings)))
         index--;
     return index;
 }
 
-struct event *event_set_add(struct event_set *set, const char *name, const struct recipe *recipe, const struct perf_event_attr *attr, struct error *error)
+struct event *event_set_add(struct event_set *set, const char *name, const struct recipe *recipe,
+                            const struct perf_event_attr *attr, struct error *error)
 {
     int needed = 0;
     for (int i = 0; i < recipe->count; i++)
@@ -95,7 +100,8 @@ struct event *event_set_add(struct event_set *set, const char *name, const struc
             event->unit = UNIT_NANOSECONDS;
         index = index < 0 ? set->counter_count++ : index;
         struct counter *counter = &set->counters[index];
-        *counter = (struct counter){.attr = *attr, .leader = index, .event = attr->sample_type ? set->event_count : -1, .factor = term->factor};
+        *counter = (struct counter){
+            .attr = *attr, .leader = index, .event = attr->sample_type ? set->event_count : -1, .factor = term->factor};
         memcpy(counter->encodings, term->encodings, sizeof counter->encodings);
         event->terms[i].counter = index;
         event->terms[i].factor = term->factor;
@@ -132,7 +138,8 @@ static void track_processes(struct perf_event_attr *attr)
 #endif
 }
 
-int event_set_openings(const struct event_set *set, int cpu, uint32_t stack_bytes, struct perf_opening *openings, int *counters)
+int event_set_openings(const struct event_set *set, int cpu, uint32_t stack_bytes, struct perf_opening *openings,
+                       int *counters)
 {
     int count = 0;
     bool is_tracked = false;

@@ -60,13 +60,15 @@ void event_set_keep_apart(struct event_set *set);
 
 /* Each adds what this machine can do, found by trying, and notes the rest. In sampled.c and counted.c. */
 void event_set_sample(struct event_set *set, const struct event_list *list, int32_t usual_hertz, struct notes *notes);
-void event_set_count(struct event_set *set, const struct count_list *list, const struct definitions *definitions, struct notes *notes);
+void event_set_count(struct event_set *set, const struct count_list *list, const struct definitions *definitions,
+                     struct notes *notes);
 
 /* Whether all of a formula's events are in the set. */
 bool event_set_covers(const struct event_set *set, const struct formula *formula);
 
 /* What to open on a CPU, or on all (-1), and which counter each opening is. Returns how many, at most MAX_OPENINGS. */
-int event_set_openings(const struct event_set *set, int cpu, uint32_t stack_bytes, struct perf_opening *openings, int *counters);
+int event_set_openings(const struct event_set *set, int cpu, uint32_t stack_bytes, struct perf_opening *openings,
+                       int *counters);
 
 /* For sampled.c and counted.c: */
 
@@ -74,7 +76,8 @@ int event_set_openings(const struct event_set *set, int cpu, uint32_t stack_byte
 struct perf_event_attr event_task_attr(void);
 
 /* Adds an event. It shares any counter with the same encoding that gives no samples, the clock included. */
-struct event *event_set_add(struct event_set *set, const char *name, const struct recipe *recipe, const struct perf_event_attr *attr, struct error *error);
+struct event *event_set_add(struct event_set *set, const char *name, const struct recipe *recipe,
+                            const struct perf_event_attr *attr, struct error *error);
 
 /* Spins in user space for a moment, so that events on this thread have something to count. */
 void events_spin(void);

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "common/basics.h"
-#include "common/text.h"
 #include "common/cpu_mask.h"
+#include "common/text.h"
 
 void job_init(struct job *job, const struct options *options, char *const *command)
 {
@@ -24,8 +24,8 @@ void job_init(struct job *job, const struct options *options, char *const *comma
                         .launcher = getpid(),
                         .locked_memory = locked.rlim_cur,
                         .task_cpus = 1,
-.events = options->events,
-.bind = options->bind};
+                        .events = options->events,
+                        .bind = options->bind};
     snprintf(job->count, sizeof job->count, "%s", options->count);
     for (char *const *word = command;
          word && *word && text_append(job->command, sizeof job->command, "%s", word == command ? "" : " "); word++)

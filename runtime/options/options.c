@@ -49,7 +49,8 @@ static bool parse_bind(struct options *options, const char *value, struct error 
 
 const struct option_spec option_specs[OPTION_COUNT] = {
     {"events", 'e', "EVENTS",
-     "Profile the job, sampling these events: cycles (the default), time, cycles@499Hz, page-faults@50, PAPI presets and native names, "
+     "Profile the job, sampling these events: cycles (the default), time, cycles@499Hz, page-faults@50, PAPI presets "
+     "and native names, "
      "with commas between. off profiles nothing.",
      parse_events},
     {"output", 'o', "PATH",

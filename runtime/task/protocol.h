@@ -43,7 +43,7 @@ struct open_reply {
 };
 
 struct task_exit {
-    int32_t pid, status; /* as from wait */
+    int32_t pid, status;      /* as from wait */
     struct accounts accounts; /* zeros if unknown */
 };
 

@@ -28,7 +28,8 @@ static bool open_events(int channel, const struct open_request *request, int64_t
 void task_attach(const struct channel_address *collector, int32_t rank, int32_t local_index, const char *node)
 {
     int64_t deadline = clock_now() + TASK_PATIENCE_SECONDS * SECOND;
-    struct message message = {.type = MESSAGE_HELLO, .hello = {.rank = rank, .local_index = local_index, .cpu = sched_getcpu()}};
+    struct message message = {.type = MESSAGE_HELLO,
+                              .hello = {.rank = rank, .local_index = local_index, .cpu = sched_getcpu()}};
     snprintf(message.hello.node, sizeof message.hello.node, "%s", node);
     cpu_mask_of_thread(&message.hello.binding, 0);
     message.hello.used = accounts_of_self();

@@ -53,10 +53,12 @@ struct description {
 
 static void mix(struct description *description, const char *text, int64_t number)
 {
-    description->fingerprint = (description->fingerprint ^ text_hash(text)) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)number;
+    description->fingerprint =
+        (description->fingerprint ^ text_hash(text)) * UINT64_C(0x9e3779b97f4a7c15) + (uint64_t)number;
 }
 
-static void add_part(struct description *description, const char *type, unsigned index, hwloc_const_cpuset_t cpus, int64_t size)
+static void add_part(struct description *description, const char *type, unsigned index, hwloc_const_cpuset_t cpus,
+                     int64_t size)
 {
     char list[PROFILE_TEXT_SIZE];
     struct cpu_mask mask = mask_of(description->topology, cpus);
@@ -71,11 +73,13 @@ static void add_part(struct description *description, const char *type, unsigned
 static int32_t add_parts(struct description *description, hwloc_obj_type_t type, const char *name)
 {
     int32_t count = 0;
-    for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(description->topology->machine, type, part)); count++) {
+    for (hwloc_obj_t part = NULL; (part = hwloc_get_next_obj_by_type(description->topology->machine, type, part));
+         count++) {
         bool is_numa = type == HWLOC_OBJ_NUMANODE;
         /* To the nearest GiB: what the kernel reserves differs a little between nodes that are alike. */
         int64_t size = is_numa ? ((int64_t)part->attr->numanode.local_memory + GIBIBYTE / 2) / GIBIBYTE * GIBIBYTE
-                       : hwloc_obj_type_is_cache(type) ? (int64_t)part->attr->cache.size : 0;
+                       : hwloc_obj_type_is_cache(type) ? (int64_t)part->attr->cache.size
+                                                       : 0;
         add_part(description, name, is_numa ? part->os_index : part->logical_index, part->cpuset, size);
     }
     return count;
@@ -144,7 +148,8 @@ int topology_allowed_cpus(const struct topology *topology)
  * Goes through the given CPUs in the machine's order, numbering them or their cores. Adds to `picked` those whose
  * number is among `count` from `first`, modulo `cycle`. Returns how many numbers there are.
  */
-static int number_cpus(const struct topology *topology, const struct cpu_mask *given, bool by_core, int first, int count, int cycle, struct cpu_mask *picked)
+static int number_cpus(const struct topology *topology, const struct cpu_mask *given, bool by_core, int first,
+                       int count, int cycle, struct cpu_mask *picked)
 {
     int number = -1;
     hwloc_obj_t last = NULL;
@@ -165,7 +170,8 @@ int topology_count_cores(const struct topology *topology, const struct cpu_mask 
     return number_cpus(topology, cpus, true, 0, 0, 1, NULL);
 }
 
-void topology_place(const struct topology *topology, const struct cpu_mask *given, int task, int tasks, int width, struct cpu_mask *placed)
+void topology_place(const struct topology *topology, const struct cpu_mask *given, int task, int tasks, int width,
+                    struct cpu_mask *placed)
 {
     bool by_core = topology_count_cores(topology, given) >= (int64_t)tasks * width;
     int places = number_cpus(topology, given, by_core, 0, 0, 1, NULL);

@@ -25,4 +25,5 @@ int topology_allowed_cpus(const struct topology *topology);
  * The CPUs for one of several tasks that each want `width` of those given: whole cores if there are enough, and
  * otherwise neighbouring hardware threads, going round again once all are taken.
  */
-void topology_place(const struct topology *topology, const struct cpu_mask *given, int task, int tasks, int width, struct cpu_mask *placed);
+void topology_place(const struct topology *topology, const struct cpu_mask *given, int task, int tasks, int width,
+                    struct cpu_mask *placed);

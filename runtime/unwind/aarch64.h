@@ -10,8 +10,9 @@
 #define ARCH_PC 32
 
 #define ARCH_PERF_REGISTERS UINT64_C(0x1ffffffff)
-static const uint8_t arch_perf_order[ARCH_REGISTERS] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10, 11, 12, 13, 14, 15, 16,
-                                                        17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
+static const uint8_t arch_perf_order[ARCH_REGISTERS] = {0,  1,  2,  3,  4,  5,  6,  7,  8,  9,  10,
+                                                        11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21,
+                                                        22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32};
 
 /* Outside a prologue, a frame's base is sp or x29. */
 #define ARCH_SAVED 2

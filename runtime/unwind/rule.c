@@ -62,6 +62,11 @@ static bool compact(Dwarf_Frame *row, const Dwarf_Op *cfa, size_t cfa_count, str
             return false;
         rule->saved[i] = (int16_t)offset;
     }
+    /* glibc's lazy binding on AArch64 leaves out of its CFA the two words that the PLT pushed: the second is x30. */
+    if (!ARCH_CALL_PUSHES && rule->saved[0] == 8 && !rule->saved[1]) {
+        rule->operand += 16;
+        rule->saved[0] -= 16;
+    }
     return true;
 }
 
@@ -152,7 +157,8 @@ static bool apply_offsets(const struct rule *rule, struct frame *frame, enum wal
         cfa = frame->registers[ARCH_FP] - (uint64_t)(int64_t)rule->saved[1];
     frame->sp_is_low = false;
     /* A frame that neither moves the stack nor saves its return address would be its own caller for ever. */
-    if (cfa < frame->registers[ARCH_SP] || (!rule->saved[0] && frame->registers[ARCH_PC] == arch_code_address(frame->registers[ARCH_RETURN])))
+    if (cfa < frame->registers[ARCH_SP] ||
+        (!rule->saved[0] && frame->registers[ARCH_PC] == arch_code_address(frame->registers[ARCH_RETURN])))
         return stop(end, WALK_BAD_FRAME);
     if (rule->saved[0] && !frame_read(frame, cfa + (uint64_t)(int64_t)rule->saved[0], &frame->registers[ARCH_RETURN]))
         return stop(end, WALK_STACK_CUT);
@@ -178,17 +184,18 @@ static bool apply_expressions(const Dwarf_Op *header, struct frame *frame, enum 
     if (result != EXPRESSION_DONE)
         return stop_for(result, end);
     struct frame caller = *frame;
-    bool has_pc = false;
+    size_t pc_column = ARCH_RETURN;
     caller.sp_is_low = false;
     caller.registers[ARCH_SP] = cfa;
     while ((header += header->number2 + 1)->number2) {
         result = expression_register(header + 1, header->number2, frame, cfa, &caller.registers[header->number]);
         if (result != EXPRESSION_DONE && (header->number == ARCH_RETURN || header->number == ARCH_PC))
             return stop_for(result, end);
-        has_pc = has_pc || header->number == ARCH_PC;
+        if (header->number == ARCH_PC)
+            pc_column = ARCH_PC;
     }
     *frame = caller;
-    frame->registers[ARCH_PC] = arch_code_address(frame->registers[has_pc ? ARCH_PC : ARCH_RETURN]);
+    frame->registers[ARCH_PC] = arch_code_address(frame->registers[pc_column]);
     return true;
 }
 

@@ -4,7 +4,7 @@
 #include "hdf5schema/schema.h"
 
 struct accounts {
-    struct usage usage; /* without queueing, blocking and migrations, which these accounts lack */
+    struct usage usage;     /* without queueing, blocking and migrations, which these accounts lack */
     int64_t peak_rss_bytes; /* of its largest process; 0 if unknown */
 };
 

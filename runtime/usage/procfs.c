@@ -40,7 +40,8 @@ bool procfs_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE])
 static bool read_stat(pid_t pid, pid_t tid, int64_t fields[STAT_PROCESSOR + 1])
 {
     char text[1024];
-    bool exists = tid ? file_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid) : file_read(text, sizeof text, "/proc/%d/stat", pid);
+    bool exists = tid ? file_read(text, sizeof text, "/proc/%d/task/%d/stat", pid, tid)
+                      : file_read(text, sizeof text, "/proc/%d/stat", pid);
     /* Field 2 is the name, which may hold anything, and field 3 a letter. */
     char *at = exists ? strrchr(text, ')') : NULL;
     if (!at || strlen(at) < 4)

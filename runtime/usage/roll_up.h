@@ -8,7 +8,7 @@
  * moments, so where a task's records showed one process, or one thread, that gets the task's exact figures.
  */
 struct task_family {
-    int32_t rank; /* the key */
+    int32_t rank;               /* the key */
     int32_t processes, threads; /* how many it ever had */
 };
 void usage_roll_up(struct profile *profile, struct table *families);

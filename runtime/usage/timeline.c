@@ -28,8 +28,9 @@ static void halve(struct timeline *timeline)
 void timeline_advance(struct timeline *timeline, struct progress progress)
 {
     struct progress *end = &timeline->edges[timeline->closed + 1];
-    *end = (struct progress){MAX(end->time, progress.time), MAX(end->cpu_ns, progress.cpu_ns),
-                             MAX(end->read_bytes, progress.read_bytes), MAX(end->written_bytes, progress.written_bytes)};
+    *end =
+        (struct progress){MAX(end->time, progress.time), MAX(end->cpu_ns, progress.cpu_ns),
+                          MAX(end->read_bytes, progress.read_bytes), MAX(end->written_bytes, progress.written_bytes)};
     if (!timeline_is_due(timeline, progress.time))
         return;
     if (++timeline->closed == TIMELINE_BINS)

@@ -99,18 +99,19 @@ static KEPT void in_thread(void)
 
 /* Code with a frame pointer and no CFI, as a JIT compiler makes: count_down(steps). It runs wherever it is copied. */
 extern const char count_down[], count_down_end[];
-__asm__(".pushsection .text\n"
-        ".hidden count_down, count_down_end\n"
-        ".globl count_down, count_down_end\n"
-        ".type count_down, %function\n"
+__asm__(
+    ".pushsection .text\n"
+    ".hidden count_down, count_down_end\n"
+    ".globl count_down, count_down_end\n"
+    ".type count_down, %function\n"
 #if defined(__aarch64__)
-        "count_down: stp x29, x30, [sp, #-48]!; mov x29, sp; 1: subs x0, x0, #1; b.ne 1b; ldp x29, x30, [sp], #48; ret\n"
+    "count_down: stp x29, x30, [sp, #-48]!; mov x29, sp; 1: subs x0, x0, #1; b.ne 1b; ldp x29, x30, [sp], #48; ret\n"
 #else
-        "count_down: push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret\n"
+    "count_down: push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret\n"
 #endif
-        "count_down_end:\n"
-        ".size count_down, count_down_end - count_down\n"
-        ".popsection");
+    "count_down_end:\n"
+    ".size count_down, count_down_end - count_down\n"
+    ".popsection");
 
 /* It has a frame pointer too, as code that calls into a JIT compiler's does. */
 static KEPT void run_code(const void *code)

@@ -144,7 +144,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(char **arguments);
-    } scenes[] = {{"cpus", cpus}, {"peak", peak}, {"shared", shared}, {"phases", phases}, {"parts", parts}, {"churn", churn}};
+    } scenes[] = {{"cpus", cpus},     {"peak", peak},   {"shared", shared},
+                  {"phases", phases}, {"parts", parts}, {"churn", churn}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
             return scenes[i].play(argv + 2), 0;

@@ -12,7 +12,7 @@ load helpers
 @test "without Slurm it builds out of tree, installs under DESTDIR, runs there and uninstalls" {
     "$TOP/configure" --quiet --without-slurm --prefix=/opt/ps CFLAGS=-O0 ac_cv_header_slurm_spank_h=no
     make -s -j"$(nproc)" install DESTDIR="$PWD/a root"
-    [[ $(cd "a root/opt/ps/lib/psprofile" && echo *) == "psprofile psprofile-collector" ]]
+    [[ $(cd "a root/opt/ps/lib/psprofile" && echo *) == "metrics.conf psprofile psprofile-collector" ]]
     as_user "a root/opt/ps/bin/psprofile" run -o p.h5 splits functions 0.2
     holds "$(total p.h5 function samples function=sixty) > 5"
     make -s uninstall DESTDIR="$PWD/a root"
@@ -29,6 +29,6 @@ load helpers
 @test "the quick start ends with a report, and leaves nothing running" {
     before=$(pgrep -c 'slurm|munge' || true)
     run -0 "$TOP/scripts/quickstart"
-    [[ $output == *"2 ranks on 2 nodes: completed"*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
+    [[ $output == *"2 ranks on 2 nodes"*completed*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
     [[ $(pgrep -c 'slurm|munge' || true) == "$before" ]]
 }

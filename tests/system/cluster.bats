@@ -130,7 +130,7 @@ perf_share() {
     cluster 'sbatch --wait -Q -N2 -o log --psprofile --wrap "splits functions 0.5
         srun splits functions 0.5
         srun -N1 -r0 splits functions 0.5 & srun -N1 -r1 splits functions 0.5; wait"'
-    [[ $(echo ./*) == "./log ./psprofile-1.h5" ]]
+    [[ $(echo ./*) == "./log ./psprofile-1.h5" && $(grep -c psprofile: log) == 2 ]]
     [[ $(archive_tool psprofile-1.h5 column steps name | sort | xargs) == "0 1 2 batch" ]]
     [[ $(archive_tool psprofile-1.h5 column / state) == complete ]]
     near "$(total psprofile-1.h5 function cpu_seconds function=sixty)" 1.5 0.12

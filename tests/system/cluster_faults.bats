@@ -75,7 +75,7 @@ replace_collector() {
 @test "an event that the node cannot count is named, and the others are sampled" {
     [[ ! $(perf stat -x, -e branches:u true 2>&1) =~ ^[0-9] ]] || skip "this machine counts branches"
     run -0 cluster 'srun --psprofile=branches,time splits functions 0.3'
-    [[ $output == *"n1: branches was not sampled: this machine has no counter for it"* ]]
+    [[ $output == *"n1: not sampled: branches (this machine has no such counter)"* ]]
     near "$(total psprofile-1.h5 function cpu_seconds function=sixty)" 0.18 0.03
 }
 

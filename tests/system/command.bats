@@ -7,7 +7,7 @@ load helpers
 @test "the default report has a header, the top functions and the trust line" {
     profile splits functions 0.5
     run -0 psprofile report p.h5
-    [[ ${lines[0]} == "Run "*"  splits functions 0.5" && ${lines[1]} == "1 rank on 1 node: completed in "* ]]
+    [[ ${lines[0]} == "Run "*"  splits functions 0.5" && ${lines[1]} == "1 rank on 1 node, bound to "*" of "*" core"*": completed in "* ]]
     [[ $output == *sixty*"splits.c:$(line_of splits.c sixty)"*thirty*ten* ]]
     [[ $output == *"Trust: 1 of 1 node, "*" samples, 0% lost, "*"% whole stacks"* ]]
     ((${#lines[@]} <= 24))
@@ -16,13 +16,13 @@ load helpers
 @test "every view has the same totals, as text and as CSV, and so has the export" {
     profile splits functions 0.5
     samples=$(archive_tool p.h5 column samples samples | paste -sd+)
-    for keys in function line file module rank Rank,Function; do
+    for keys in function line file module node rank process thread core thread,core Rank,Function; do
         near "$(total p.h5 $keys samples)" "($samples)" 0
         near "$(total p.h5 $keys percent)" 100 0.1
         psprofile report p.h5 --by $keys | grep -q "^Trust: 1 of 1 node, $((samples)) samples"
     done
     [[ $(stacks p.h5 .) == $((samples)) ]]
-    [[ $(psprofile report p.h5 --by rank --format csv | head -1) == rank,percent,cpu_seconds,samples ]]
+    [[ $(psprofile report p.h5 --by rank --format csv | head -1) == rank,percent,cpu_seconds,samples,peak_rss_bytes,* ]]
     psprofile report p.h5 --format csv --top 2 -o top.csv
     [[ $(wc -l <top.csv) == 3 ]]
 }
@@ -36,10 +36,15 @@ load helpers
     id=${first#psprofile-}
     [[ $(psprofile report "${id%.h5}") == *"  true"*"There are no samples"* ]]
     [[ $(psprofile report) == *"  sleep 0"* ]]
+    sleep 0.05
+    as_user psprofile run -o own-name.h5 echo
+    sleep 0.05
+    echo data >results.h5
+    [[ $(psprofile report) == *"  echo"* ]]
 }
 
 @test "the manual describes every table and column, and stock tools read them" {
-    profile splits functions 0.3
+    profile --count faults splits functions 0.3
     archive_tool p.h5 documented "$TOP/docs/archive.md"
     mv p.h5 renamed.h5
     [[ $(archive_tool renamed.h5 ranks) == "0 sixty" && $(stat -c %a renamed.h5) == 600 ]]
@@ -81,6 +86,7 @@ load helpers
     refuses 'did you mean --events?' run --evnts time touch ran
     refuses 'the period of cycles' run --events cycles@many touch ran
     refuses "cannot write in the output folder $PWD/absent/: No such file" run -o absent/p.h5 touch ran
+    refuses 'name is longer than' run -o "$(printf 'x%.0s' {1..240}).h5" touch ran
     refuses 'unknown %z' run -o %z touch ran
     refuses 'needs a command' run --
     refuses '-o needs a value' run -o
@@ -135,7 +141,7 @@ load helpers
 }
 
 @test "every command has help" {
-    for command in run report export merge finish; do
+    for command in run report export events merge finish; do
         psprofile --help | grep -q "^  $command "
         psprofile $command --help | grep -q "^Usage: psprofile $command "
     done

@@ -10,11 +10,13 @@ setup() {
     install -d -m 777 "$WORK/job"
     chmod 755 "$WORK"
     cd "$WORK/job" || return
+    export HOME=$PWD
+    unset XDG_CONFIG_HOME
 }
 
 as_user() {
     if ((EUID == 0)); then
-        HOME=$WORK/job setpriv --reuid "$JOB_USER" --regid "$(id -g "$JOB_USER")" --clear-groups "$@"
+        setpriv --reuid "$JOB_USER" --regid "$(id -g "$JOB_USER")" --clear-groups "$@"
     else
         "$@"
     fi
@@ -87,4 +89,10 @@ melt() {
 
 needs_two_cpus() {
     taskset -c 0 taskset -c 1 true || skip "needs CPUs 0 and 1"
+}
+
+# emulate CPU_MODEL CPUS SCRIPT: see tests/emulated/run.
+emulate() {
+    [[ -f $BUILD/aarch64/initrd ]] || skip "needs tests/emulated/prepare BUILD/aarch64, which scripts/check runs on Debian"
+    "$TOP/tests/emulated/run" "$BUILD/aarch64" "$@"
 }

@@ -91,6 +91,12 @@ assert_library_is_named() {
     near "$(percent_at function=hidden_work "module=$PWD/libalpha.so")" 30 5
 }
 
+@test "a program that is touched while it runs still unwinds" {
+    as_user cp "$STAGE/test-bin/splits" .
+    profile sh -c './splits functions & sleep 0.3; touch splits; wait'
+    holds "$(stacks p.h5 ';main;functions;thirty$') >= 25"
+}
+
 @test "a program that is overwritten in place does not lend its names to the one before" {
     profile bash -c "cp $STAGE/test-bin/splits app && ./app functions 0.5 && sleep 0.3 && cp $STAGE/test-bin/frames app && ./app thread"
     near "$(total p.h5 function cpu_seconds function=leaf)" 0.3 0.05

@@ -51,11 +51,11 @@ assert_sixty_thirty_ten() {
     near "$(seconds_in '[kernel]')" 0.4 0.06
 }
 
-@test "time outside the task's binding is shown as unsampled" {
+@test "a task that leaves its binding is followed, with its stacks" {
     needs_two_cpus
     as_user taskset -c 0 psprofile run -o p.h5 "${FAST[@]}" splits wander 1
-    near "$(seconds_in sixty)" 0.6 0.04
-    near "$(seconds_in '[unsampled]')" 0.4 0.05
+    assert_sixty_thirty_ten
+    holds "$(archive_tool p.h5 whole) >= 99"
     [[ $(archive_tool p.h5 column tasks binding) == 0 ]]
 }
 
@@ -67,6 +67,16 @@ assert_sixty_thirty_ten() {
     near "$(seconds_in '[unsampled]')" 0.5 0.06
 }
 
+@test "a bound task that keeps starting short threads is still sampled" {
+    as_user taskset -c 0 psprofile run -o p.h5 resources churn
+    holds "$(seconds_in work) > 0.7"
+}
+
+@test "a wrapper that ends before its program does not lend it its time in the kernel" {
+    profile bash -c 'splits functions 2 & dd if=/dev/zero of=/dev/null bs=1M count=300 status=none; sleep 1'
+    holds "$(archive_tool p.h5 column tasks system_ns) < 0.1e9 && $(seconds_in sixty) > 0.7"
+}
+
 @test "processes too short for a sample still count in the total" {
     profile /usr/bin/time -o times -f '%U + %S' bash -c 'for _ in {1..200}; do splits functions 0.004; done'
     holds "$(total p.h5 rank cpu_seconds) >= 0.8"
@@ -76,7 +86,12 @@ assert_sixty_thirty_ten() {
 @test "two events are sampled at once, each with its own weight" {
     profile -e time,page-faults@50 splits faults
     near "$(seconds_in sixty)" 0.6 0.05
-    near "$(EVENT=page-faults total p.h5 function page-faults function=touch_pages)" 50000 1000
+    near "$(total p.h5 function page-faults function=touch_pages)" 50000 1000
+    near "$(total p.h5 function page-faults)" "$(total p.h5 rank minor_faults)" 1000
+    [[ $(psprofile report p.h5 --event time --by function --format csv | grep -vm2 '\[kernel' | tail -1) == *,sixty,* ]]
+    [[ $(psprofile report p.h5 --event PAGE-FAULTS --by function --top 1) == *touch_pages* ]]
+    run -0 psprofile report p.h5 --by function --top 3
+    [[ ${lines[0]} == *"CPU time"*page-faults* && $output == *sixty* && $output == *touch_pages* ]]
 }
 
 @test "an event sampled at a rate carries its own periods" {

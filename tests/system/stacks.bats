@@ -55,6 +55,11 @@ assert_same_as_libdw() {
     holds "$(stacks p.h5 ';Py_BytesMain;') >= 0.99 * $(stacks p.h5 '^(_start|python)')"
 }
 
+@test "with little locked memory, the report says why stacks are cut" {
+    (ulimit -l 64 && profile frames huge-frames)
+    [[ $(psprofile report p.h5) == *"Only 15.0 KiB of each stack was copied"*"ulimit -l"* ]]
+}
+
 @test "99% of stacks are whole in LAMMPS" {
     melt 1000
     profile -e cycles@499Hz lmp -in in.melt -screen none

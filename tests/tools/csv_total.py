@@ -14,7 +14,8 @@ def main() -> None:
     rows = list(csv.DictReader(sys.stdin))
     if not rows:
         sys.exit("no rows")
-    total = sum(float(row[sys.argv[1]]) for row in rows if all(matches(row[key], value) for key, value in conditions))
+    wanted = [row for row in rows if all(matches(row[key], value) for key, value in conditions)]
+    total = sum(float(row[sys.argv[1]] or 0) for row in wanted)
     print(f"{total:.6f}".rstrip("0").rstrip("."))
 
 

@@ -34,9 +34,12 @@ static void add_task(struct profile *profile, int32_t rank, int checkpoint, unsi
     int64_t samples = (int64_t)100 * checkpoint;
     table_append(&profile->tasks,
                  &(struct task_row){.rank = rank, .checkpoint = checkpoint, .cpu_ns = samples * 10 * MILLISECOND});
-    table_append(&profile->counters, &(struct counter_row){.rank = rank, .cpu_ns = samples * 10 * MILLISECOND, .running_ns = samples * 10 * MILLISECOND});
+    table_append(&profile->counters, &(struct counter_row){.rank = rank,
+                                                           .cpu_ns = samples * 10 * MILLISECOND,
+                                                           .running_ns = samples * 10 * MILLISECOND});
     row_id process = table_append(&profile->processes, &(struct process_row){.rank = rank, .pid = 100 + rank});
-    row_id thread = table_append(&profile->threads, &(struct thread_row){.process = process, .tid = 100 + rank, .checkpoint = checkpoint});
+    row_id thread = table_append(&profile->threads,
+                                 &(struct thread_row){.process = process, .tid = 100 + rank, .checkpoint = checkpoint});
     while (samples--) {
         row_id stack = NO_ROW;
         for (int depth = 1 + rand_r(&seed) % 3; depth--;)
@@ -55,8 +58,8 @@ struct profile *example_shard(int step, int node, int checkpoint)
     struct profile *profile = profile_create();
     text_id time = profile_intern(profile, "time");
     table_append(&profile->job, &(struct job_row){.job = 7, .cluster = profile_intern(profile, "example")});
-    table_append(&profile->events,
-                 &(struct event_row){time, true, time, profile_intern(profile, UNIT_NANOSECONDS), 10 * MILLISECOND, 100});
+    table_append(&profile->events, &(struct event_row){time, true, time, profile_intern(profile, UNIT_NANOSECONDS),
+                                                       10 * MILLISECOND, 100});
     table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "n", (unsigned)node), .kind = NO_ROW});
     table_append(&profile->steps,
                  &(struct step_row){.job = 7, .name = numbered(profile, "", (unsigned)step), .tasks = 6, .nodes = 3});

@@ -2,6 +2,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "tests/unit/unit.h"
 
@@ -44,7 +45,7 @@ const char *__lsan_default_suppressions(void)
     return "leak:libhdf5";
 }
 
-/* unit-tests [SEED] */
+/* unit-tests [SEED [GROUP]] */
 int main(int argc, char **argv)
 {
     int failed = 0;
@@ -52,7 +53,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     for (size_t i = 0; i < group_count; i++) {
         random_state = argc > 1 ? strtoull(argv[1], NULL, 10) : 1;
-        failed += _cmocka_run_group_tests(groups[i].name, groups[i].tests, groups[i].count, NULL, NULL);
+        if (argc < 3 || strcmp(argv[2], groups[i].name) == 0)
+            failed += _cmocka_run_group_tests(groups[i].name, groups[i].tests, groups[i].count, NULL, NULL);
     }
     nftw(scratch, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
     return failed != 0;

@@ -147,7 +147,8 @@ static struct breakdown break_down(struct profile *shard, unsigned keys)
 {
     struct breakdown breakdown;
     profile_sort(shard);
-    assert_true(breakdown_compute(&breakdown, shard, event_at(shard, 0)->name, (struct grouping){.keys = keys}, &error));
+    assert_true(
+        breakdown_compute(&breakdown, shard, event_at(shard, 0)->name, (struct grouping){.keys = keys}, &error));
     return breakdown;
 }
 

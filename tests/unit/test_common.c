@@ -54,7 +54,8 @@ static void any_bytes_become_valid_and_printable(void **state)
 {
     static const unsigned char telling[] = {'a',  '\n', 0x1b, 0x7f, 0x80, 0x9b, 0xa0, 0xbf,
                                             0xc0, 0xc2, 0xe0, 0xed, 0xef, 0xf0, 0xf4, 0xff};
-    assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+    if (!setlocale(LC_CTYPE, "C.UTF-8"))
+        skip(); /* libc's decoder is the judge, and needs that locale */
     for (int turn = 0; turn < 20000; turn++) {
         char bytes[9] = "", out[32];
         wchar_t wide[32];

@@ -107,7 +107,8 @@ static void decoding_stays_inside_any_record(void **state)
         *header = (struct perf_event_header){types[random_below(LENGTH(types))], (uint16_t)random_below(65536),
                                              (uint16_t)(words * 8)};
         struct record record;
-        bool is_sound = record_decode(&record, header, (struct sample_layout){(int64_t)random_below(2), random_below(2)});
+        bool is_sound =
+            record_decode(&record, header, (struct sample_layout){(int64_t)random_below(2), random_below(2)});
         if (is_sound && record.type == RECORD_SAMPLE && record.sample.has_frame) {
             samples++;
             assert_true(record.sample.frame.stack_size <=

@@ -48,7 +48,10 @@ static struct frame stopped_frame(pid_t child)
     struct frame frame = {.stack = stack, .stack_address = r.sp};
     memcpy(frame.registers, &r, sizeof frame.registers);
 #else
-    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12, r.r13, r.r14, r.r15, r.rip}, .stack = stack, .stack_address = r.rsp};
+    struct frame frame = {{r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10, r.r11, r.r12,
+                           r.r13, r.r14, r.r15, r.rip},
+                          .stack = stack,
+                          .stack_address = r.rsp};
 #endif
     struct iovec there = {(void *)frame.stack_address, sizeof stack}; // NOLINT(performance-no-int-to-ptr)
     frame.stack_size = (size_t)process_vm_readv(child, &(struct iovec){stack, sizeof stack}, 1, &there, 1, 0);
@@ -103,11 +106,13 @@ static void every_instruction_unwinds_to_the_entry_point(void **state)
     }
     assert_int_equal(status, 0);
     assert_true(steps > 1000);
-    assert_int_equal(broken, 0);
+    /* On AArch64, the few instructions with which the PLT calls the loader have no CFI at all. */
+    assert_in_range(broken, 0, ARCH_CALL_PUSHES ? 0 : 30);
 
     struct error error;
     assert_true(symbols_name_functions(rig.profile, symbols_open_by_path(rig.profile), &error));
-    const char *const visited[] = {"[plt]", "[signal]", "[vdso]", "handler", "realigned"};
+    /* A trampoline in the vDSO has no name here, where files are opened by path. */
+    const char *const visited[] = {"[plt]", ARCH_SIGNAL_REGISTERS ? "[vdso]" : "[signal]", "[vdso]", "handler", "realigned"};
     for (size_t i = 0; i < LENGTH(visited); i++)
         assert_string_equal(was_leaf(rig.profile, visited[i]) ? visited[i] : "", visited[i]);
     rig_clear(&rig);
@@ -125,10 +130,10 @@ static uint64_t plausible_word(const struct space *space, uint64_t stack_address
 static void any_registers_and_stack_bytes_end_a_walk(void **state)
 {
     static struct rig rig;
-    const row_id max_locations = 4000;
+    const row_id max_locations = 6000;
     rig_init(&rig, getpid(), max_locations);
     int ends[WALK_END_COUNT] = {0};
-    for (int turn = 0; turn < 6000; turn++) {
+    for (int turn = 0; turn < 12000; turn++) {
         size_t words = random_below(256);
         uint64_t *stack = malloc(words * 8 + 1);
         struct frame frame = {
@@ -142,7 +147,8 @@ static void any_registers_and_stack_bytes_end_a_walk(void **state)
         ends[rig.walk.end]++;
         free(stack);
     }
-    assert_true(ends[WALK_STACK_CUT] && ends[WALK_NO_RULE] && ends[WALK_BAD_FRAME] && ends[WALK_FOLDED]);
+    assert_true(ends[WALK_STACK_CUT] && ends[WALK_NO_RULE] && ends[WALK_FOLDED]);
+    assert_true(ends[WALK_BAD_FRAME]);
     assert_in_range(rig.profile->locations.count, max_locations, max_locations + rig.profile->modules.count);
     rig_clear(&rig);
 }

@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# The aarch64 build and the hardware counters, on QEMU's emulated PMU. The archives are read by this machine's build.
+# shellcheck disable=SC2154,SC2016
+
+load helpers
+
+# within_half_a_percent VALUE MILLIONS
+within_half_a_percent() {
+    near "$1" "$2e6" "$2e6 * 0.005"
+}
+
+@test "a loop of known length counts within 0.5% on each core, when it moves and when it is multiplexed" {
+    emulate cortex-a57 2 'psprofile run -o moved.h5 -c PAPI_TOT_INS,ipc loops 0:200 1:400 0:100
+        taskset 1 psprofile run -o shared.h5 -e time -c PAPI_TOT_INS,ipc,PAPI_L1_DCA,PAPI_L1_DCM,PAPI_L2_DCM,PAPI_L2_DCR,PAPI_BR_MSP loops 0:1000 1:2000'
+    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=0)" 300
+    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=1)" 400
+    holds "$(total moved.h5 event counted_percent event=PAPI_TOT_INS) > 99"
+
+    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=0)" 1000
+    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=1)" 2000
+    holds "$(total shared.h5 event counted_percent event=PAPI_TOT_INS) < 90"
+    # The emulator has one instruction in a cycle. Only events that ran together give exactly that.
+    near "$(total shared.h5 event total event=instructions_per_cycle)" 1 0.00001
+    [[ $(archive_tool shared.h5 column events measured) == *"L1D_READ_ACCESS + L1D_WRITE_ACCESS"* ]]
+}
+
+@test "cycles and instructions are sampled together, each with its weight and with whole stacks" {
+    emulate cortex-a57 1 'psprofile run -o p.h5 -e cycles@2000000,INST_RETIRED@4000000,instructions@5000000 loops -:800
+        psprofile run -o default.h5 splits functions
+        psprofile run -o rate.h5 -e instructions@200Hz loops -:800'
+    near "$(stacks p.h5 '^_start;.*;main;two_instructions_a_turn$')" 400 6
+    near "$(total p.h5 function instructions function=two_instructions_a_turn)" 800e6 15e6
+    near "$(total p.h5 function INST_RETIRED function=two_instructions_a_turn)" 800e6 15e6
+    near "$(total p.h5 function cpu_seconds function=two_instructions_a_turn)" 0.8 0.02
+    holds "$(archive_tool p.h5 whole) >= 99"
+    near "$(total rate.h5 function instructions function=two_instructions_a_turn)" 800e6 40e6
+
+    [[ $(archive_tool default.h5 column events unit) == cycles && $(psprofile report default.h5) != *"in place of"* ]]
+    near "$(total default.h5 rank samples)" 99 10
+    near "$(total default.h5 function cpu_seconds function=sixty)" 0.6 0.03
+}
+
+@test "on aarch64 hard frames unwind, as libdw unwinds them, and every instruction does" {
+    emulate cortex-a57 1 'psprofile run -e time -o p.h5 frames signal realigned vdso thread assembly anonymous
+        psprofile run -e time -o static.h5 frames-static signal plt thread
+        compare-unwinders frames plt thread >comparison
+        unit-tests 1 unwinder'
+    holds "$(stacks p.h5 ';main;in_signal;.*;\[signal\];handler;leaf$') >= 25"
+    holds "$(stacks p.h5 ';main;in_assembly;run_code;count_down$') >= 25"
+    holds "$(stacks p.h5 ';main;in_anonymous;.*\[anonymous\]$') >= 25"
+    holds "$(archive_tool p.h5 whole) >= 99 && $(archive_tool static.h5 whole) >= 99"
+    grep -qx 'different 0' comparison
+    holds "$(awk '$1 == "frames" { print $2 }' comparison) >= 1000"
+}
+
+@test "signed return addresses unwind" {
+    emulate max,pauth-impdef=on 1 'grep -q paca /proc/cpuinfo; psprofile run -e time -o p.h5 frames-signed signal realigned'
+    holds "$(stacks p.h5 ';main;in_signal;.*;\[signal\];handler;leaf$') >= 25"
+    holds "$(stacks p.h5 ';main;in_realigned;realigned;leaf$') >= 25"
+}
