@@ -50,7 +50,8 @@ void client_finish(void)
 {
     /* A profiled batch script has the last word, and may be capturing what its steps print. */
     char kind[16];
-    bool is_quiet = strcmp(environment_text(NULL, "ENVIRONMENT", kind, sizeof kind), "BATCH") == 0 && plugin_options_are_inherited();
+    bool is_quiet = strcmp(environment_text(NULL, "ENVIRONMENT", kind, sizeof kind), "BATCH") == 0 &&
+                    plugin_options_are_inherited();
     if (has_launched)
         helper_finish(&job, NULL, is_quiet);
     has_launched = false;

@@ -112,7 +112,8 @@ static void every_instruction_unwinds_to_the_entry_point(void **state)
     struct error error;
     assert_true(symbols_name_functions(rig.profile, symbols_open_by_path(rig.profile), &error));
     /* A trampoline in the vDSO has no name here, where files are opened by path. */
-    const char *const visited[] = {"[plt]", ARCH_SIGNAL_REGISTERS ? "[vdso]" : "[signal]", "[vdso]", "handler", "realigned"};
+    const char *const visited[] = {"[plt]", ARCH_SIGNAL_REGISTERS ? "[vdso]" : "[signal]", "[vdso]", "handler",
+                                   "realigned"};
     for (size_t i = 0; i < LENGTH(visited); i++)
         assert_string_equal(was_leaf(rig.profile, visited[i]) ? visited[i] : "", visited[i]);
     rig_clear(&rig);
