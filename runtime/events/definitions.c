@@ -28,25 +28,36 @@ static bool complain(struct reading *reading, const char *problem)
     return false;
 }
 
-/* inih would take an indented line as more of the value before, and a long one as two. */
+/* A line may end in CR, LF or both. Quotes and no-break spaces mean nothing here, and become spaces. */
+static int next_character(FILE *file)
+{
+    int first = fgetc(file), second = first == '\r' || first == 0xc2 ? fgetc(file) : EOF;
+    bool is_pair = second == (first == '\r' ? '\n' : 0xa0);
+    if (!is_pair)
+        ungetc(second, file);
+    return first == '\r' ? '\n' : is_pair || first == '"' || first == '\'' ? ' ' : first;
+}
+
+/* Gives inih no indent, which it would take as more of the value before, and no comment or long line. */
 static char *read_line(char *line, int size, void *context)
 {
     struct reading *reading = context;
-    if (!fgets(line, size, reading->file))
+    int length = 0, next = next_character(reading->file);
+    if (next == EOF)
         return NULL;
     reading->line++;
-    const char *start = line + strspn(line, " \t");
-    bool is_cut = strlen(line) == (size_t)size - 1 && line[size - 2] != '\n';
-    for (int next = 0; is_cut && next != '\n' && next != EOF;)
-        next = fgetc(reading->file);
-    if (is_cut && *start != '#' && *start != ';') {
+    for (bool is_comment = false; next != '\n' && next != EOF; next = next_character(reading->file)) {
+        is_comment = is_comment || next == '#' || next == ';';
+        if (!is_comment && length < size - 1 && (length || !isspace(next)))
+            line[length++] = (char)(next ? next : '?');
+    }
+    if (length == size - 1) {
         struct error problem;
         error_set(&problem, "the line is longer than %d characters; a long group can name other groups", size - 2);
         complain(reading, problem.text);
-        start = "";
+        length = 0;
     }
-    memmove(line, start, strlen(start) + 1);
-    line[strcspn(line, "#")] = '\0';
+    line[length] = '\0';
     return line;
 }
 

@@ -28,7 +28,7 @@ static bool is_raw(const char *name)
 /* Returns libpfm4's result. */
 static int encode(struct encoding *encoding, const char *pmu, const char *name)
 {
-    char whole[2 * EVENT_NAME_SIZE];
+    char whole[2 * NATIVE_NAME_SIZE];
     snprintf(whole, sizeof whole, "%s%s%s", pmu ? pmu : "", pmu ? "::" : "", name);
     struct perf_event_attr attr = {.size = sizeof attr};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
@@ -75,7 +75,7 @@ bool native_exists_anywhere(const char *name)
         unsetenv(ALL_TABLES);
     pfm_pmu_info_t pmu;
     for (int id = 0; !exists && id < PFM_PMU_MAX; id++) {
-        char whole[2 * EVENT_NAME_SIZE];
+        char whole[2 * NATIVE_NAME_SIZE];
         exists = describe_pmu(&pmu, id) &&
                  snprintf(whole, sizeof whole, "%s::%.*s", pmu.name, (int)strcspn(name, ":."), name) > 0 &&
                  pfm_find_event(whole) >= 0;

@@ -7,6 +7,8 @@
 
 #include "common/basics.h"
 
+_Static_assert(sizeof((PAPI_event_info_t *)0)->name[0] <= NATIVE_NAME_SIZE, "a cut name could be another event");
+
 bool is_preset_name(const char *name)
 {
     return strncasecmp(name, "PAPI_", 5) == 0;
@@ -90,7 +92,7 @@ bool preset_find(struct preset *preset, const char *name, struct error *error)
     preset->count = (int)MIN(info.count, MAX_TERMS);
     bool is_difference = strcmp(info.derived, "DERIVED_SUB") == 0;
     for (int i = 0; i < preset->count; i++) {
-        snprintf(preset->terms[i].native, EVENT_NAME_SIZE, "%.*s", EVENT_NAME_SIZE - 1, info.name[i]);
+        snprintf(preset->terms[i].native, NATIVE_NAME_SIZE, "%s", info.name[i]);
         preset->terms[i].factor = i > 0 && is_difference ? -1 : 1;
     }
     if (is_difference || strcmp(info.derived, "DERIVED_ADD") == 0 || strcmp(info.derived, "NOT_DERIVED") == 0 ||

@@ -3,13 +3,14 @@
 
 #include "hdf5schema/formula.h"
 
-/* PAPI's own limit. */
+/* PAPI's own limits. A native name with all its unit masks can be longer than any that a user may give. */
 #define MAX_TERMS 12
+#define NATIVE_NAME_SIZE 256
 
 struct preset {
     int count;
     struct {
-        char native[EVENT_NAME_SIZE];
+        char native[NATIVE_NAME_SIZE];
         double factor;
     } terms[MAX_TERMS];
 };

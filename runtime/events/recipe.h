@@ -7,7 +7,7 @@
 #include "runtime/events/pmus.h"
 
 struct term {
-    char name[EVENT_NAME_SIZE];
+    char name[NATIVE_NAME_SIZE];
     double factor;
     struct encoding encodings[MAX_CORE_KINDS];
 };

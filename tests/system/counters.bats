@@ -107,7 +107,7 @@ event() {
 }
 
 @test "a metrics file reads the same however it was saved, and replaces a shipped name" {
-    own_metrics '\xef\xbb\xbf# mine\r\n[ Metrics ]\r\n  Twice\t=  2*PAGE-FAULTS   # doubled\r\n\r\n   [GROUPS]\r\n\tIPC = twice ,\r\n'
+    own_metrics '\xef\xbb\xbf# mine\r\n[ Metrics ]\r\n  Twice\t=\xc2\xa0"2*PAGE-FAULTS"   # doubled\r\n\r   [GROUPS]\r\tIPC = twice ,\r\n'
     profile --count ipc true
     near "$(event Twice total)" "2 * $(event page-faults total)" 0
     holds "$(event Twice total) > 0"
