@@ -18,7 +18,8 @@ def papi_value(detail: str, counts: list[int]) -> float:
     if kind != "DERIVED_POSTFIX":
         return sum(counts)
     stack: list[float] = []
-    for token in filter(None, re.findall(r"Postfix Processing String: +(\S+)", detail)[0].split("|")):
+    postfix: str = re.findall(r"Postfix Processing String: +(\S+)", detail)[0]
+    for token in postfix.replace("|", " ").split():
         if token in "+-*/":
             right, left = stack.pop(), stack.pop()
             stack.append({"+": left + right, "-": left - right, "*": left * right, "/": left / right}[token])
