@@ -6,7 +6,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/run/child.h"
-#include "common/text.h"
+#include "common/basics.h"
 #include "runtime/events/check.h"
 #include "runtime/events/recipe.h"
 #include "runtime/options/output.h"
@@ -43,9 +43,9 @@ static bool describe_job(struct job *job, const struct options *options, char **
     snprintf(job->name, sizeof job->name, "%s", basename(command[0]));
     job_name_user(job);
     job_user_metrics(job->user_metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
-    int64_t threads = 1;
-    text_to_number(getenv("OMP_NUM_THREADS") ? getenv("OMP_NUM_THREADS") : "", 1, CPU_MASK_BITS, &threads);
-    job->task_cpus = (int32_t)threads;
+    job->task_cpus = MAX(child_variable((const char *const[]){"OMP_NUM_THREADS", NULL}), 1);
+    job->node_peers = child_variable(
+        (const char *const[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE", NULL});
     struct output_names names = {
         .folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
     return output_check(options->output, folder, error) && output_expand(job->output, options->output, &names, error);

@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 typedef int32_t row_id;
-#define NO_ROW ((row_id)-1)
+#define NO_ROW (-1)
 
 struct table {
     unsigned char *rows; /* moves when the table grows */

@@ -149,7 +149,7 @@ static bool add_task(struct tally *tally)
 
     double rest = MAX(total - add_samples(tally, amount_per_weight), 0);
     kernel = MIN(MAX(kernel, 0), rest);
-    remainder_share_out(&tally->remainder, tally->profile, total, breakdown->is_time);
+    remainder_share_out(&tally->remainder, task, total, breakdown->is_time);
     add_remainder(tally, tally->kernel_name, kernel, &breakdown->kernel);
     add_remainder(tally, tally->unsampled_name, rest - kernel, &breakdown->unsampled);
     return true;
@@ -182,7 +182,7 @@ bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, tex
                           .grouping = grouping,
                           .kernel_name = profile_intern(profile, KERNEL_NAME),
                           .unsampled_name = profile_intern(profile, UNSAMPLED_NAME)};
-    remainder_init(&tally.remainder);
+    remainder_init(&tally.remainder, profile, needs_places(&tally));
     const struct task_row *last = NULL;
     for_each_row (const struct task_row, task, &profile->tasks) {
         tally.task = task;

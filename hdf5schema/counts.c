@@ -21,7 +21,9 @@ struct sum {
     double inputs[FORMULA_MAX_NAMES];
     int32_t last_rank;
     row_id last_step;
-    double rank_wall; /* of the last rank, over its steps */
+    struct wall {
+        double start, end, added;
+    } wall; /* of the last rank's steps */
 };
 
 struct computation {
@@ -74,17 +76,18 @@ static double line_bytes(const struct profile *profile, const struct task_row *t
     return bytes ? (double)bytes : NAN;
 }
 
-/* Ranks run side by side, and a rank's steps one after another. */
+/* Ranks run side by side. A rank's steps follow one another, or lie within one another as in a batch script. */
 static double wall_seconds(struct sum *sum, const struct profile *profile, const struct task_row *task)
 {
     const struct step_row *step = step_at(profile, task->step);
-    if (sum->last_rank != task->rank)
-        sum->rank_wall = 0;
-    if (sum->last_rank != task->rank || sum->last_step != task->step)
-        sum->rank_wall += ((double)step->end_ns - (double)step->start_ns) / SECOND;
+    double start = (double)step->start_ns / SECOND, end = (double)step->end_ns / SECOND;
+    if (sum->last_step == NO_ROW || sum->last_rank != task->rank)
+        sum->wall = (struct wall){start, end, end - start};
+    else if (sum->last_step != task->step)
+        sum->wall = (struct wall){MIN(sum->wall.start, start), MAX(sum->wall.end, end), sum->wall.added + end - start};
     sum->last_rank = task->rank;
     sum->last_step = task->step;
-    return sum->rank_wall;
+    return MIN(sum->wall.added, sum->wall.end - sum->wall.start);
 }
 
 static void add_part(struct computation *work, const struct task_row *task, struct span rows, const int32_t *cpu)
@@ -93,7 +96,8 @@ static void add_part(struct computation *work, const struct task_row *task, stru
     struct input inputs[FORMULA_MAX_NAMES] = {0};
     double seconds = cpu ? 0 : (double)task->cpu_ns / SECOND;
     read_inputs(work, rows, cpu, inputs, &seconds);
-    double running = seconds;
+    /* The kernel's accounts also have the exec and the exit, which no event could have counted. */
+    double countable = cpu ? seconds : (double)task->clock_ns / SECOND, running = countable;
     for (int i = 0; i < formula->count; i++) {
         if (formula_is_variable(formula->names[i]))
             continue;
@@ -108,7 +112,7 @@ static void add_part(struct computation *work, const struct task_row *task, stru
         return;
 
     struct sum *sum = table_row(&work->sums, id);
-    sum->count.seconds += seconds;
+    sum->count.seconds += countable;
     sum->count.running_seconds += running;
     sum->count.node = task->node;
     double wall = wall_seconds(sum, work->profile, task);

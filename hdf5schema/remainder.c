@@ -4,6 +4,8 @@
 
 /* A thread whose time is all sampled, or was never read, still gets some of the sampling noise. */
 #define LEAST_UNSAMPLED_RATIO 0.02
+/* A thread was last read a little before it ended, so it may get this many times its claim. */
+#define MOST_PER_CLAIM 1.2
 
 struct thread_part {
     row_id thread;
@@ -16,8 +18,28 @@ struct cpu_part {
     double claims; /* of its threads, together */
 };
 
-void remainder_init(struct remainder *remainder)
+/* Starts as struct ranked_row does. */
+struct task_thread {
+    int32_t rank;
+    row_id step, thread;
+};
+
+static int compare_tasks(const void *a, const void *b, void *context)
 {
+    (void)context;
+    const struct task_thread *left = a, *right = b;
+    return left->rank != right->rank ? COMPARE(left->rank, right->rank) : COMPARE(left->step, right->step);
+}
+
+void remainder_init(struct remainder *remainder, const struct profile *profile, bool tells_places)
+{
+    remainder->profile = profile;
+    table_init(&remainder->threads_by_task, sizeof(struct task_thread), 0);
+    for (row_id id = 0; tells_places && id < profile->threads.count; id++) {
+        const struct process_row *process = process_at(profile, thread_at(profile, id)->process);
+        table_append(&remainder->threads_by_task, &(struct task_thread){process->rank, process->step, id});
+    }
+    table_sort(&remainder->threads_by_task, compare_tasks, NULL);
     table_init(&remainder->places, sizeof(struct place), offsetof(struct place, sampled));
     table_init(&remainder->cpus, sizeof(struct cpu_part), sizeof(int32_t));
     table_init(&remainder->threads, sizeof(struct thread_part), sizeof(row_id));
@@ -25,10 +47,12 @@ void remainder_init(struct remainder *remainder)
 
 bool remainder_clear(struct remainder *remainder)
 {
-    bool failed = remainder->places.failed || remainder->cpus.failed || remainder->threads.failed;
+    bool failed = remainder->places.failed || remainder->cpus.failed || remainder->threads.failed ||
+                  remainder->threads_by_task.failed;
     table_clear(&remainder->places);
     table_clear(&remainder->cpus);
     table_clear(&remainder->threads);
+    table_clear(&remainder->threads_by_task);
     return !failed;
 }
 
@@ -72,32 +96,46 @@ static double unsampled(const struct cpu_part *part)
     return MAX(part->total - part->sampled, 0);
 }
 
-static double unsampled_ratio(struct remainder *remainder, const struct profile *profile, row_id id)
+static double claim(struct remainder *remainder, const struct place *place)
 {
-    double seconds = ((double)thread_at(profile, id)->user_ns + (double)thread_at(profile, id)->system_ns) / SECOND;
-    double sampled = thread_part_of(remainder, id)->sampled;
-    return sampled > 0 ? MAX(seconds / sampled - 1, LEAST_UNSAMPLED_RATIO) : 0;
+    const struct thread_row *thread = thread_at(remainder->profile, place->thread);
+    double seconds = ((double)thread->user_ns + (double)thread->system_ns) / SECOND;
+    double sampled = thread_part_of(remainder, place->thread)->sampled;
+    return sampled > 0 ? place->sampled * MAX(seconds / sampled - 1, LEAST_UNSAMPLED_RATIO) : MAX(seconds, 0);
 }
 
-void remainder_share_out(struct remainder *remainder, const struct profile *profile, double task_total, bool is_time)
+static void note_unsampled_threads(struct remainder *remainder, const struct task_row *task)
+{
+    struct span span = profile_rank_rows(&remainder->threads_by_task, task->rank, task->step);
+    for (row_id id = span.begin; id < span.end; id++) {
+        row_id thread = ((const struct task_thread *)table_row(&remainder->threads_by_task, id))->thread;
+        if (table_find(&remainder->threads, &thread) == NO_ROW)
+            remainder_note_samples(remainder, thread_at(remainder->profile, thread)->cpu, thread, 0);
+    }
+}
+
+void remainder_share_out(struct remainder *remainder, const struct task_row *task, double task_total, bool is_time)
 {
     double covered = 0, all = 0;
     for_each_row (const struct cpu_part, part, &remainder->cpus)
         covered += part->total;
     remainder_note_total(remainder, -1, MAX(task_total - covered, 0));
+    if (is_time)
+        note_unsampled_threads(remainder, task);
 
+    /* Threads have no count of other events, so those go by the samples alone. */
     for_each_row (struct place, place, &remainder->places) {
-        place->share = place->sampled * (is_time ? unsampled_ratio(remainder, profile, place->thread) : 1);
+        place->share = is_time ? MOST_PER_CLAIM * claim(remainder, place) : place->sampled;
         part_of(remainder, place->cpu)->claims += place->share;
     }
     for_each_row (struct cpu_part, part, &remainder->cpus) {
+        double unclaimed = is_time || part->claims <= 0 ? MAX(unsampled(part) - part->claims, 0) : 0;
+        table_append(&remainder->places, &(struct place){.cpu = part->cpu, .thread = NO_ROW, .share = unclaimed});
+        part->claims += unclaimed;
         all += unsampled(part);
-        if (part->claims <= 0)
-            table_append(&remainder->places,
-                         &(struct place){.cpu = part->cpu, .thread = NO_ROW, .share = part->claims = 1});
     }
     for_each_row (struct place, place, &remainder->places) {
         const struct cpu_part *part = part_of(remainder, place->cpu);
-        place->share = all > 0 ? place->share / part->claims * unsampled(part) / all : 0;
+        place->share = all > 0 && part->claims > 0 ? place->share / part->claims * unsampled(part) / all : 0;
     }
 }

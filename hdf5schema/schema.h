@@ -143,6 +143,7 @@
     C(VALUE,   INT32, exit_code,      none)  \
     C(VALUE,   INT32, signal,         none)  \
     C(VALUE,   INT64, cpu_ns,         none)  \
+    C(VALUE,   INT64, clock_ns,       none)  \
     C(VALUE,   INT64, peak_rss_bytes, none)  \
     USAGE_COLUMNS(C)
 
@@ -163,6 +164,7 @@
     C(VERSION, INT32, checkpoint, none)      \
     C(VALUE,   TEXT,  name,       none)      \
     C(VALUE,   TEXT,  binding,    none)      \
+    C(VALUE,   INT32, cpu,        none)      \
     USAGE_COLUMNS(C)
 
 #define SAMPLE_COLUMNS(C)                      \
@@ -365,9 +367,9 @@ void usage_raise(struct usage *usage, const struct usage *other);
 
 #define DECLARE_ID(table, row, path, columns, traits) TABLE_##table,
 enum table_id {
-    PROFILE_TABLES(DECLARE_ID) TABLE_COUNT,
-    TABLE_none = TABLE_COUNT,
+    PROFILE_TABLES(DECLARE_ID) TABLE_COUNT
 };
+#define TABLE_none TABLE_COUNT
 
 enum column_role {
     COLUMN_KEY,

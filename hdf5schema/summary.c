@@ -39,27 +39,26 @@ static void summarise_shards(struct profile *profile, struct job_summary_row *su
     }
 }
 
-/* A node with several steps counts with the one that had most of it. */
+/* A node with several steps has the cores of the one that had most. */
 static void summarise_nodes(struct profile *profile, struct job_summary_row *summary)
 {
     int32_t *bound = calloc((size_t)profile->nodes.count + 1, sizeof *bound);
-    if (!bound) {
-        profile->job_summary.failed = true;
-        return;
-    }
-    for_each_row (const struct shard_row, shard, &profile->shards) {
-        bound[shard->node] = MAX(bound[shard->node], shard->bound_cores);
-        if (shard->peak_memory_bytes > summary->fullest_node_bytes) {
-            summary->fullest_node_bytes = shard->peak_memory_bytes;
-            summary->fullest_node = node_at(profile, shard->node)->name;
+    int64_t *peaks = summary_node_peaks(profile);
+    profile->job_summary.failed = !bound || !peaks;
+    for (row_id id = 0; bound && id < profile->shards.count; id++)
+        bound[shard_at(profile, id)->node] =
+            MAX(bound[shard_at(profile, id)->node], shard_at(profile, id)->bound_cores);
+    for (row_id id = 0; bound && peaks && id < profile->nodes.count; id++) {
+        const struct node_row *node = node_at(profile, id);
+        summary->cores += node->kind == NO_ROW ? 0 : node_kind_at(profile, node->kind)->cores;
+        summary->bound_cores += bound[id];
+        if (peaks[id] > summary->fullest_node_bytes) {
+            summary->fullest_node_bytes = peaks[id];
+            summary->fullest_node = node->name;
         }
     }
-    for (row_id id = 0; id < profile->nodes.count; id++) {
-        row_id kind = node_at(profile, id)->kind;
-        summary->cores += kind == NO_ROW ? 0 : node_kind_at(profile, kind)->cores;
-        summary->bound_cores += bound[id];
-    }
     free(bound);
+    free(peaks);
 }
 
 static void summarise_steps(const struct profile *profile, struct job_summary_row *summary)

@@ -15,3 +15,9 @@ bool summary_compute(struct profile *profile, struct error *error);
 
 /* The part of that in count_summary.c: each count and metric across the ranks. */
 bool summary_compute_counts(struct profile *profile, struct error *error);
+
+/*
+ * The most memory that the job held on each node: steps that ran at the same time count together, each at its peak.
+ * The caller frees the result, which has an entry for each row of the nodes. NULL when out of memory.
+ */
+int64_t *summary_node_peaks(const struct profile *profile);

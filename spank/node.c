@@ -59,8 +59,8 @@ static void describe_step(spank_t spank, struct job *job)
     job->node_cpus = cpus ? cpus : job->node_cpus;
     job->task_cpus = (int32_t)MAX(item(spank, S_STEP_CPUS_PER_TASK), 1);
     job->is_confined = true;
-    /* The script starts the job's steps and launchers, which need all its CPUs. */
-    job->bind = job->bind && !step.is_batch;
+    /* A script or a shell starts the job's steps and launchers, which need all its CPUs. */
+    job->bind = job->bind && !step.is_batch && id != SLURM_INTERACTIVE_STEP;
     job->launcher = step.slurmstepd;
     char config_home[PATH_MAX], home[PATH_MAX];
     job_user_metrics(job->user_metrics, environment_text(spank, "XDG_CONFIG_HOME", config_home, PATH_MAX),

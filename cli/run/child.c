@@ -9,7 +9,6 @@
 
 #include "cli/run/witness.h"
 #include "common/basics.h"
-#include "common/text.h"
 #include "runtime/task/task.h"
 
 /* All but those of job control: when the terminal stops the command, the shell must see us stop too. */
@@ -32,24 +31,23 @@ void child_prepare(struct child *child)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->child_action);
 }
 
-/* Our place among the ranks that a launcher has started on this node. */
-static int32_t local_index(void)
+int32_t child_variable(const char *const *names)
 {
-    static const char *const variables[] = {"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID"};
-    int64_t index = 0;
-    for (size_t i = 0; i < LENGTH(variables); i++)
-        if (getenv(variables[i]) && text_to_number(getenv(variables[i]), 0, CPU_MASK_BITS, &index))
-            break;
-    return (int32_t)index;
+    const char *value = NULL;
+    while (*names && !value)
+        value = getenv(*names++);
+    return (int32_t)MIN(MAX(value ? strtol(value, NULL, 10) : 0, 0), CPU_MASK_BITS);
 }
 
 static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection,
                              int report)
 {
+    int32_t place =
+        child_variable((const char *const[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", NULL});
     char node[256] = "";
     gethostname(node, sizeof node - 1);
     if (collection->collector)
-        task_attach(&collection->address, 0, local_index(), node);
+        task_attach(&collection->address, 0, place, node);
     sigaction(SIGCHLD, &child->child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execvp(command[0], command);

@@ -11,6 +11,9 @@ struct child {
     struct sigaction child_action; /* the caller's, for SIGCHLD */
 };
 
+/* The number that the first of these variables to be set starts with, or 0. The list ends with NULL. */
+int32_t child_variable(const char *const *names);
+
 /* Saves the caller's signal state and blocks every signal, so that none ends us before the command. */
 void child_prepare(struct child *child);
 

@@ -189,6 +189,16 @@ static void usage_cell(const struct cell *cell)
     add_figure(cell, cell->column->kind, (double)value / (cell->column->kind == FIGURE_SECONDS ? (double)SECOND : 1));
 }
 
+/* For what only polling gives: all zeros mean that nothing lived long enough to be read. */
+static void polled_cell(const struct cell *cell)
+{
+    const struct used *used = figures_used(cell->figures, *cell->key);
+    if (used && (cell->column->condition == MEMORY ? used->peak_bytes : used->usage.queue_ns || used->usage.blocked_ns))
+        usage_cell(cell);
+    else
+        add_text(cell, NO_TEXT);
+}
+
 static void binding_cell(const struct cell *cell)
 {
     const struct used *used = figures_used(cell->figures, *cell->key);
@@ -210,6 +220,7 @@ static void count_cell(const struct cell *cell)
 }
 
 #define USED(field) usage_cell, offsetof(struct used, field)
+#define POLLED(field) polled_cell, offsetof(struct used, field)
 
 // clang-format off
 static const struct view_column view_columns[] = {
@@ -230,13 +241,13 @@ static const struct view_column view_columns[] = {
     {{"Line", "line"},                       SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_COUNT,   line_cell, 0},
     {{"Module", "module"},                   SAMPLES,        BY_MODULE,   ALWAYS,       FIGURE_TEXT,    module_cell, 0},
     {{"Inlined function", "inlined"},        SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_TEXT,    inlined_cell, 0},
-    {{"Peak memory", "peak_rss_bytes"},      SAMPLES,        0,           MEMORY,       FIGURE_BYTES,   USED(peak_bytes)},
-    {{"Migrations", "migrations"},           SAMPLES,        0,           THREAD_USAGE, FIGURE_COUNT,   USED(usage.migrations)},
+    {{"Peak memory", "peak_rss_bytes"},      SAMPLES,        0,           MEMORY,       FIGURE_BYTES,   POLLED(peak_bytes)},
+    {{"Migrations", "migrations"},           SAMPLES,        0,           THREAD_USAGE, FIGURE_COUNT,   POLLED(usage.migrations)},
     {{"Bound to", "binding"},                SAMPLES,        BY_RANK,     THREAD_USAGE, FIGURE_TEXT,    binding_cell, 0},
     {{"User", "user_seconds"},               TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.user_ns)},
     {{"System", "system_seconds"},           TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.system_ns)},
-    {{"Queueing", "queue_seconds"},          TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.queue_ns)},
-    {{"Blocked", "blocked_seconds"},         TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.blocked_ns)},
+    {{"Queueing", "queue_seconds"},          TIMES,          0,           USAGE,        FIGURE_SECONDS, POLLED(usage.queue_ns)},
+    {{"Blocked", "blocked_seconds"},         TIMES,          0,           USAGE,        FIGURE_SECONDS, POLLED(usage.blocked_ns)},
     {{"Waits", "voluntary_switches"},        TIMES,          0,           USAGE,        FIGURE_COUNT,   USED(usage.voluntary_switches)},
     {{"Preempted", "involuntary_switches"},  TIMES,          0,           USAGE,        FIGURE_COUNT,   USED(usage.involuntary_switches)},
     {{"Minor faults", "minor_faults"},       ACTIVITY,       0,           USAGE,        FIGURE_COUNT,   USED(usage.minor_faults)},

@@ -1,6 +1,9 @@
 #include "cli/views/figures.h"
 
+#include <stdlib.h>
+
 #include "common/basics.h"
+#include "hdf5schema/summary.h"
 
 const void *figures_find(struct table *table, const struct group_key *key)
 {
@@ -59,10 +62,13 @@ static void add_usage(struct figures *figures)
     for_each_row (struct task_row, task, &profile->tasks)
         add_used(figures, (struct group_key){.node = task->node, .rank = task->rank}, usage_of(task),
                  task->peak_rss_bytes, task->binding);
-    for_each_row (const struct shard_row, shard, &profile->shards)
-        if (keys == BY_NODE)
-            add_used(figures, (struct group_key){.node = shard->node}, &(struct usage){0}, shard->peak_memory_bytes,
-                     NO_TEXT);
+    if (keys != BY_NODE)
+        return;
+    int64_t *peaks = summary_node_peaks(profile);
+    figures->used.failed = figures->used.failed || !peaks;
+    for (row_id id = 0; peaks && id < profile->nodes.count; id++)
+        add_used(figures, (struct group_key){.node = id}, &(struct usage){0}, peaks[id], NO_TEXT);
+    free(peaks);
 }
 
 static bool add_counts(struct figures *figures, struct error *error)

@@ -6,8 +6,9 @@ static row_id other_threads(struct profile *profile, int32_t rank)
 {
     text_id name = profile_intern(profile, OTHERS);
     struct process_row process = {.rank = rank, .step = SHARD_STEP, .node = SHARD_NODE, .program = name};
-    return table_intern(&profile->threads,
-                        &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name});
+    return table_intern(
+        &profile->threads,
+        &(struct thread_row){.process = table_intern(&profile->processes, &process), .name = name, .cpu = -1});
 }
 
 row_id aggregate_process_row(const struct aggregate *aggregate, struct process *process)
@@ -31,10 +32,10 @@ row_id aggregate_thread_row(const struct aggregate *aggregate, struct thread *th
     struct profile *profile = aggregate->profile;
     row_id process = aggregate_process_row(aggregate, thread->process);
     if (thread->row == NO_ROW)
-        thread->row =
-            process != NO_ROW && profile->threads.count < aggregate->budget.threads
-                ? table_intern(&profile->threads, &(struct thread_row){.process = process, .tid = thread->tid})
-                : other_threads(profile, thread->process->rank);
+        thread->row = process != NO_ROW && profile->threads.count < aggregate->budget.threads
+                          ? table_intern(&profile->threads,
+                                         &(struct thread_row){.process = process, .tid = thread->tid, .cpu = -1})
+                          : other_threads(profile, thread->process->rank);
     if (thread->renamed && thread->row != NO_ROW && thread_at(profile, thread->row)->tid)
         thread_at(profile, thread->row)->name = profile_intern(profile, thread->name);
     thread->renamed = false;

@@ -53,21 +53,36 @@ static struct task_meter *task_meter_of(struct meter *meter, int32_t rank)
     return id == NO_ROW ? NULL : table_row(&meter->task_meters, id);
 }
 
+static text_id intern_mask(struct profile *profile, const struct cpu_mask *mask)
+{
+    char list[PROFILE_TEXT_SIZE];
+    return profile_intern(profile, cpu_mask_format(mask, list, sizeof list));
+}
+
 static void poll_thread(void *context, struct thread *thread)
 {
     struct meter *meter = context;
     struct profile *profile = meter->sampler->profile;
     struct usage usage;
     struct cpu_mask binding;
-    char list[PROFILE_TEXT_SIZE];
-    if (!procfs_read_thread(thread->process->pid, thread->tid, &usage) || !cpu_mask_of_thread(&binding, thread->tid))
+    int cpu;
+    if (!procfs_read_thread(thread->process->pid, thread->tid, &usage, &cpu) ||
+        !cpu_mask_of_thread(&binding, thread->tid))
         return;
     row_id id = aggregate_thread_row(&meter->sampler->aggregate, thread);
     if (id == NO_ROW || !thread_at(profile, id)->tid)
         return;
     usage.blocked_ns = MAX(clock_now() - thread->start - usage.user_ns - usage.system_ns - usage.queue_ns, 0);
     *usage_of(thread_at(profile, id)) = usage;
-    thread_at(profile, id)->binding = profile_intern(profile, cpu_mask_format(&binding, list, sizeof list));
+    thread_at(profile, id)->binding = intern_mask(profile, &binding);
+    thread_at(profile, id)->cpu = cpu;
+}
+
+static void offer_thread(void *context, struct thread *thread)
+{
+    (void)context;
+    if (!thread->process->living_tid)
+        thread->process->living_tid = thread->tid;
 }
 
 static void poll_process(void *context, struct process *process)
@@ -75,7 +90,8 @@ static void poll_process(void *context, struct process *process)
     struct meter *meter = context;
     struct task_meter *task = task_meter_of(meter, process->rank);
     struct memory *memory = &process->memory;
-    if (!task || !procfs_read_memory(process->pid, memory)) {
+    if (!task || (process->forked_from && processes_share_memory(process->pid, process->forked_from)) ||
+        !procfs_read_memory(process->living_tid, memory)) {
         *memory = (struct memory){0};
         return;
     }
@@ -90,6 +106,8 @@ static void poll_process(void *context, struct process *process)
     struct usage own = {0}, with_children;
     if ((meter->reads_all || task->is_due) && procfs_read_process(process->pid, &own, &with_children))
         usage_add(&task->living, &with_children, 1);
+    process->faults = MAX(process->faults, own.minor_faults);
+    meter->totals.faults += process->faults;
     row_id id = aggregate_process_row(&meter->sampler->aggregate, process);
     if (id == NO_ROW)
         return;
@@ -155,6 +173,7 @@ static void poll_all(struct meter *meter, bool reads_threads)
     }
     meter->totals = (struct memory_totals){0};
     meter->reads_all = reads_threads;
+    processes_visit_threads(meter->sampler->processes, offer_thread, NULL);
     processes_visit(meter->sampler->processes, poll_process, meter);
     processes_visit(meter->sampler->processes, distrust_if_gone, meter);
     for_each_row (struct task_meter, measured, &meter->task_meters)
@@ -180,12 +199,6 @@ int64_t meter_node_peak_bytes(const struct meter *meter)
     return peak;
 }
 
-static text_id intern_mask(struct profile *profile, const struct cpu_mask *mask)
-{
-    char list[PROFILE_TEXT_SIZE];
-    return profile_intern(profile, cpu_mask_format(mask, list, sizeof list));
-}
-
 static void write_task(struct meter *meter, const struct task_meter *measured, int32_t checkpoint)
 {
     struct profile *profile = meter->sampler->profile;
@@ -203,6 +216,7 @@ static void write_task(struct meter *meter, const struct task_meter *measured, i
                            .exit_code = task->has_exited && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
                            .signal = task->has_exited && WIFSIGNALED(status) ? WTERMSIG(status) : 0,
                            .cpu_ns = cpu_time(meter, task, &usage),
+                           .clock_ns = bundles_clock(&meter->tasks->bundles, task->clock),
                            .peak_rss_bytes = measured->peak};
     *usage_of(&row) = usage;
     table_append(&profile->tasks, &row);

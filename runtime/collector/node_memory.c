@@ -1,5 +1,7 @@
 #include "runtime/collector/node_memory.h"
 
+#include <unistd.h>
+
 #include "common/basics.h"
 
 /* The rings wait meanwhile. */
@@ -18,7 +20,7 @@ static void measure(void *context, struct process *process)
         return;
     }
     process->memory_round = node->round;
-    if (procfs_read_proportional(process->pid, &bytes)) {
+    if (procfs_read_proportional(process->living_tid, &bytes)) {
         node->sum += bytes;
         node->anonymous_sum += process->memory.anonymous;
     }
@@ -28,7 +30,9 @@ static void measure(void *context, struct process *process)
 static bool needs_round(const struct node_memory *node, struct memory_totals totals)
 {
     const struct memory_totals *then = &node->measured_at;
-    bool has_changed = totals.membership != then->membership || totals.resident > then->resident + then->resident / 100;
+    /* Writing to pages shared since a fork copies them, and only the faults show it. */
+    int64_t growth = MAX(totals.resident - then->resident, (totals.faults - then->faults) * getpagesize());
+    bool has_changed = totals.membership != then->membership || growth > node->peak / 100;
     return has_changed && totals.processes > 1 && totals.resident > node->peak && clock_now() >= node->rest_until;
 }
 

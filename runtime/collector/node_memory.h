@@ -1,14 +1,14 @@
 /*
  * The most memory that the step's processes held at once, with shared pages counted once. Finding a process's share
- * walks its page tables, so that is done only when the processes have grown, a few at a time, for a bounded part of
- * the time. In between, their growth in private memory is added to the last result.
+ * walks its page tables, so that is done only when the processes have grown or faulted, a few at a time, for a bounded
+ * part of the time. In between, their growth in private memory is added to the last result.
  */
 #pragma once
 
 #include "runtime/collector/processes.h"
 
 struct memory_totals {
-    int64_t resident, anonymous, largest;
+    int64_t resident, anonymous, largest, faults;
     int processes;
     uint64_t membership; /* changes when the set of processes does */
 };

@@ -79,6 +79,8 @@ static void remove_thread(struct processes *processes, pid_t tid)
         return;
     struct process *process = thread->process;
     htab_remove_elt(processes->threads, &tid);
+    if (process->living_tid == tid)
+        process->living_tid = 0;
     if (--process->threads == 0)
         htab_remove_elt(processes->processes, process);
 }
@@ -88,6 +90,7 @@ static void start_program(const struct processes *processes, struct process *pro
     space_clear(&process->space);
     snprintf(process->program, sizeof process->program, "%s", name);
     process->renamed = true;
+    process->forked_from = 0;
     process->reread_at = 0;
     process->losses_seen = processes->losses;
 }
@@ -116,7 +119,8 @@ static struct thread *add_thread(struct processes *processes, const struct recor
     struct process *process = htab_find(processes->processes, &record->pid);
     count_in_family(processes, rank, !process);
     if (!process && (process = add_entry(processes->processes, record->pid, sizeof *process))) {
-        *process = (struct process){.pid = record->pid, .rank = rank, .start = record->time, .row = NO_ROW};
+        *process = (struct process){
+            .pid = record->pid, .rank = rank, .living_tid = record->tid, .start = record->time, .row = NO_ROW};
         space_init(&process->space);
         start_program(processes, process, name);
     }
@@ -169,6 +173,7 @@ static void apply_fork(struct processes *processes, const struct record *record,
         return;
     const struct process *origin = htab_find(processes->processes, &record->parent.pid);
     start_program(processes, child->process, origin ? origin->program : parent.name);
+    child->process->forked_from = record->parent.tid;
     if (origin)
         space_copy(&child->process->space, &origin->space);
     if (!origin || origin->losses_seen != processes->losses)

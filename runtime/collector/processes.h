@@ -14,6 +14,9 @@ struct process {
     struct space space;
     int64_t reread_at; /* when /proc was last asked for the mappings */
     unsigned losses_seen;
+    pid_t forked_from;     /* that thread; 0 once it has exec'd */
+    pid_t living_tid;      /* 0 once that thread has ended, until the meter picks another */
+    int64_t faults;        /* as last read */
     struct memory memory;  /* at the last poll */
     unsigned memory_round; /* see node_memory.h */
     row_id row;            /* in the profile; NO_ROW until it is sampled or polled */

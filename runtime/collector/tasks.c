@@ -118,7 +118,7 @@ static void pin_if_unbound(struct tasks *tasks, struct task *task, int local_ind
     if (cpu_mask_count(&task->binding) < (job->is_confined ? job->node_cpus : topology_allowed_cpus(topology)))
         return;
     struct cpu_mask placed;
-    topology_place(topology, &task->binding, local_index, MAX(job->node_tasks, local_index + 1), job->task_cpus,
+    topology_place(topology, &task->binding, local_index, MAX(job->node_peers, job->node_tasks), job->task_cpus,
                    &placed);
     if (sched_setaffinity(task->pid, sizeof placed, placed.parts) == 0)
         task->binding = placed;

@@ -37,9 +37,10 @@ static void list_names(struct checker *checker, bool with_definitions)
 static bool check_name(struct checker *checker, const char *name, bool is_counted, const char *origin,
                        struct error *error)
 {
-    /* With a PMU's prefix, it may be for nodes of another architecture, whose tables libpfm4 leaves out here. */
-    if (generic_event_find(name) || strstr(name, "::") || (native_exists_anywhere(name) && !is_preset_name(name)))
+    if (generic_event_find(name) || (native_exists_anywhere(name) && !is_preset_name(name)))
         return true;
+    if (is_counted && definitions_find(&checker->definitions, name))
+        return fail(error, "%s: a formula takes only events, and %s is a metric or a group", origin, name);
     list_names(checker, is_counted);
     const struct table *names = &checker->names;
     if (is_preset_name(name) &&

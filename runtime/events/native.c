@@ -25,7 +25,8 @@ static bool is_raw(const char *name)
     return (*name == 'r' || *name == 'R') && digits >= 1 && digits <= 16 && !name[1 + digits];
 }
 
-/* Returns libpfm4's result. */
+/* Returns libpfm4's result, whose errors are negative, or this. */
+#define KERNEL_ASKED 1
 static int encode(struct encoding *encoding, const char *pmu, const char *name)
 {
     char whole[2 * NATIVE_NAME_SIZE];
@@ -33,6 +34,9 @@ static int encode(struct encoding *encoding, const char *pmu, const char *name)
     struct perf_event_attr attr = {.size = sizeof attr};
     pfm_perf_encode_arg_t argument = {.attr = &attr, .size = sizeof argument};
     int result = pfm_get_os_event_encoding(whole, PFM_PLM3, PFM_OS_PERF_EVENT, &argument);
+    /* Only user space is counted, so an event that asks for the kernel would give another count than its name says. */
+    if (result == PFM_SUCCESS && (attr.exclude_user || (!attr.exclude_kernel && strcasestr(name, ":k"))))
+        result = KERNEL_ASKED;
     *encoding = (struct encoding){result == PFM_SUCCESS, attr.type, attr.config, attr.config1, attr.config2};
     return result;
 }
@@ -61,6 +65,8 @@ bool native_encode(struct encoding *encoding, const char *name, uint32_t pmu_typ
         result = PFM_ERR_NOTFOUND;
 #endif
     encoding->is_known = result == PFM_SUCCESS;
+    if (result == KERNEL_ASKED)
+        return fail(error, "only user space can be counted");
     if (result == PFM_ERR_NOTFOUND)
         return fail(error, "libpfm4 has no such event for this processor");
     return encoding->is_known || fail(error, "libpfm4 says: %s", pfm_strerror(result));
@@ -73,14 +79,20 @@ bool native_exists_anywhere(const char *name)
     bool exists = pfm_initialize() != PFM_SUCCESS || is_raw(name);
     if (!was_set)
         unsetenv(ALL_TABLES);
+    const char *mark = strstr(name, "::"), *event = mark ? mark + 2 : name;
+    bool is_pmu_known = !mark;
     pfm_pmu_info_t pmu;
     for (int id = 0; !exists && id < PFM_PMU_MAX; id++) {
         char whole[2 * NATIVE_NAME_SIZE];
-        exists = describe_pmu(&pmu, id) &&
-                 snprintf(whole, sizeof whole, "%s::%.*s", pmu.name, (int)strcspn(name, ":."), name) > 0 &&
-                 pfm_find_event(whole) >= 0;
+        if (!describe_pmu(&pmu, id))
+            continue;
+        snprintf(whole, sizeof whole, "%s::%.*s", pmu.name, (int)strcspn(event, ":."), event);
+        if (mark && strncasecmp(whole, name, (size_t)(event - name)) != 0)
+            continue;
+        is_pmu_known = true;
+        exists = pfm_find_event(whole) >= 0;
     }
-    return exists;
+    return exists || !is_pmu_known;
 }
 
 static void visit_event(int index, event_visitor *visit, void *context)

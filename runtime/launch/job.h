@@ -18,7 +18,8 @@ struct job {
     int32_t step_nodes, step_tasks;
 
     int32_t node_index, node_tasks, node_cpus, task_cpus;
-    bool is_confined; /* node_cpus is what the step was given, not merely the launcher's own binding */
+    int32_t node_peers; /* the tasks that share the node's cores, with those of other launchers under mpirun */
+    bool is_confined;   /* node_cpus is what the step was given, not merely the launcher's own binding */
     pid_t launcher;
     rlim_t locked_memory; /* the tasks' limit */
 

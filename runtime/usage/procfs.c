@@ -2,10 +2,12 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <linux/kcmp.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "common/basics.h"
@@ -25,6 +27,11 @@ enum {
 bool process_exists(pid_t pid)
 {
     return kill(pid, 0) == 0 || errno != ESRCH;
+}
+
+bool processes_share_memory(pid_t a, pid_t b)
+{
+    return syscall(SYS_kcmp, a, b, KCMP_VM, 0, 0) == 0;
 }
 
 bool procfs_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE])
@@ -81,7 +88,7 @@ static void add_io(struct usage *usage, const char *text, int64_t times)
     usage->written_bytes += times * value_of(text, "\nwchar");
 }
 
-bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage)
+bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage, int *cpu)
 {
     char text[8192], *at = text;
     int64_t fields[STAT_PROCESSOR + 1];
@@ -104,6 +111,7 @@ bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage)
     file_read(text, sizeof text, "/proc/%d/task/%d/io", pid, tid);
     add_io(&now, text, 1);
     *usage = now;
+    *cpu = (int)fields[STAT_PROCESSOR];
     return true;
 }
 
@@ -147,11 +155,11 @@ void procfs_read_ended_io(struct usage *usage)
     add_io(usage, text, 1);
 }
 
-bool procfs_read_memory(pid_t pid, struct memory *memory)
+bool procfs_read_memory(pid_t tid, struct memory *memory)
 {
     char text[16384];
     /* A process that is ending has no such lines. */
-    if (!file_read(text, sizeof text, "/proc/%d/status", pid) || !strstr(text, "\nVmHWM"))
+    if (!file_read(text, sizeof text, "/proc/%d/status", tid) || !strstr(text, "\nVmHWM"))
         return false;
     *memory = (struct memory){.resident = 1024 * value_of(text, "\nVmRSS"),
                               .peak = 1024 * value_of(text, "\nVmHWM"),
@@ -159,10 +167,10 @@ bool procfs_read_memory(pid_t pid, struct memory *memory)
     return true;
 }
 
-bool procfs_read_proportional(pid_t pid, int64_t *bytes)
+bool procfs_read_proportional(pid_t tid, int64_t *bytes)
 {
     char text[2048];
-    if (!file_read(text, sizeof text, "/proc/%d/smaps_rollup", pid))
+    if (!file_read(text, sizeof text, "/proc/%d/smaps_rollup", tid))
         return false;
     *bytes = 1024 * value_of(text, "\nPss:");
     return true;

@@ -10,13 +10,16 @@
 
 bool process_exists(pid_t pid);
 
+/* Whether two processes have one address space, as between vfork and exec. */
+bool processes_share_memory(pid_t a, pid_t b);
+
 bool procfs_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
 
 /* The CPU that a thread last ran on, or -1. */
 int procfs_read_cpu(pid_t pid, pid_t tid);
 
-/* All but blocked_ns, which the caller has from the thread's age. */
-bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage);
+/* All but blocked_ns, which the caller has from the thread's age; and the CPU that it last ran on. */
+bool procfs_read_thread(pid_t pid, pid_t tid, struct usage *usage, int *cpu);
 
 /*
  * Times and faults of a process, with its ended threads; and the same with the children that it has waited for,
@@ -30,10 +33,11 @@ void procfs_read_ended_io(struct usage *usage);
 struct memory {
     int64_t resident, peak, anonymous;
 };
-bool procfs_read_memory(pid_t pid, struct memory *memory);
+/* Of the process that has this thread. Once the first thread has ended, only another shows the memory. */
+bool procfs_read_memory(pid_t tid, struct memory *memory);
 
 /* Resident bytes, with each shared page divided among those who share it. This walks the page tables: it is slow. */
-bool procfs_read_proportional(pid_t pid, int64_t *bytes);
+bool procfs_read_proportional(pid_t tid, int64_t *bytes);
 
 /* Each thread of the process, and the first thread of each of their children. */
 void procfs_visit_family(pid_t pid, void (*visit)(void *context, pid_t pid, pid_t tid), void *context);

@@ -123,6 +123,58 @@ static void parts(char **arguments)
     sleep(2);
 }
 
+static void *read_zeros(void *unused)
+{
+    pthread_setname_np(pthread_self(), "reader");
+    for (int zero = open("/dev/zero", O_RDONLY); thread_seconds() < 1;)
+        copy(zero, -1, 20, 0);
+    pause();
+    return unused;
+}
+
+/* One thread computes for 1 s, while another spends 1 s in the kernel. */
+static void reader(char **arguments)
+{
+    pthread_create(&(pthread_t){0}, NULL, read_zeros, NULL);
+    work(1);
+    usleep(600000);
+}
+
+/* 100 MiB, which three children inherit and only later each write to. */
+static void copied(char **arguments)
+{
+    void *memory = touched(100 * MEBIBYTE, MAP_PRIVATE);
+    for (int child = 0; child < 3; child++) {
+        if (fork() == 0) {
+            usleep(500000);
+            __asm__ volatile("" : : "r"(memset(memory, 2, 100 * MEBIBYTE)) : "memory");
+            sleep(2);
+            _exit(0);
+        }
+    }
+    while (wait(NULL) > 0) {
+    }
+}
+
+static int linger(void *unused)
+{
+    return usleep(500000);
+}
+
+static void *hold_memory(void *unused)
+{
+    char *memory = touched(100 * MEBIBYTE, MAP_PRIVATE);
+    clone(linger, memory + MEBIBYTE, CLONE_VM | CLONE_VFORK, NULL);
+    return unused;
+}
+
+/* 100 MiB, held after the first thread has ended, and shared with a child as between vfork and exec. */
+static void orphaned(char **arguments)
+{
+    pthread_create(&(pthread_t){0}, NULL, hold_memory, NULL);
+    pthread_exit(NULL);
+}
+
 static void *do_nothing(void *unused)
 {
     return unused;
@@ -144,8 +196,8 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(char **arguments);
-    } scenes[] = {{"cpus", cpus},     {"peak", peak},   {"shared", shared},
-                  {"phases", phases}, {"parts", parts}, {"churn", churn}};
+    } scenes[] = {{"cpus", cpus},   {"peak", peak},     {"shared", shared}, {"phases", phases},    {"parts", parts},
+                  {"churn", churn}, {"reader", reader}, {"copied", copied}, {"orphaned", orphaned}};
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
         if (strcmp(argv[1], scenes[i].name) == 0)
             return scenes[i].play(argv + 2), 0;

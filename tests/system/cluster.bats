@@ -37,7 +37,7 @@ perf_share() {
     cluster "srun -N1 -n2 --psprofile=cycles@499Hz sh -c \
         'exec perf record -q -N -F 997 -e cpu-clock:u -o perf.\$SLURM_PROCID lmp -in in.melt -log none -screen none'"
     for rank in 0 1; do
-        as_user perf report -i perf.$rank --stdio -q --sort symbol 2>/dev/null >perf.txt
+        as_user perf report -i perf.$rank --stdio -q --sort symbol 2>/dev/null | sed 's/(.*//' >perf.txt
         mapfile -t top < <(awk '$3 ~ /^LAMMPS_NS/ { print $3 }' perf.txt | head -3)
         ((${#top[@]} == 3))
         all=$(total psprofile-1.h5 rank samples rank=$rank)

@@ -42,6 +42,7 @@ event() {
     needs_two_cpus
     profile --count page-faults,time sh -c 'taskset -c 1 splits faults; taskset -c 0 splits functions 0.2'
     near "$(event page-faults total)" 50200 300
+    holds "$(event page-faults counted_percent) > 99.9"
     near "$(total p.h5 core page-faults cpu=1)" 50100 300
     near "$(total p.h5 core time cpu=0) / 1e9" 0.2 0.02
     near "$(total p.h5 rank time) / 1e9" "$(total p.h5 rank cpu_seconds)" 0.02
@@ -71,10 +72,11 @@ event() {
 
 @test "what a node cannot count is named once, in the archive too, and its metrics are absent" {
     own_metrics '[metrics]\nboth = page-faults / arm_ac57::L1D_CACHE_REFILL\none = 2 * page-faults\n'
-    run -0 cluster 'srun -n2 -N1 -O --psprofile-count=both,one,perf::CONTEXT-SWITCHES,knl::NO_ALLOC_CYCLES true'
+    run -0 cluster 'srun -n2 -N1 -O --psprofile-count=both,one,perf::CONTEXT-SWITCHES,knl::NO_ALLOC_CYCLES,perf::PAGE-FAULTS:k true'
     [[ $(grep -c 'not counted' <<<"$output") == 1 ]]
     for text in "$output" "$(archive_tool psprofile-1.h5 column shards problem)"; do
         [[ $text == *L1D_CACHE_REFILL*NO_ALLOC_CYCLES* && $text == *"CONTEXT-SWITCHES (it happens in the kernel"* ]]
+        [[ $text == *"PAGE-FAULTS:k (only user space can be counted)"* ]]
     done
     [[ $(psprofile report 1 --by event --format csv | cut -d, -f1 | xargs) == "event page-faults cpu_utilization_percent one" ]]
     [[ $(psprofile report 1 --by rank --format csv | head -1) != *both* ]]
@@ -122,6 +124,8 @@ event() {
     refuses '[metrics]\n\nx = cycles / (instructions\n' '3: expected a ) at the end'
     refuses '[metrics]\nx = cycles ^ 2\n' '2: expected one of + - * / at "^ 2"'
     refuses '[metrics]\nx = cycles-instructions\n' '2: unknown event "cycles-instructions"'
+    refuses '[metrics]\nx = 2 * mips\n' '2: a formula takes only events'
+    refuses '[metrics]\nx = skx::NOTHING\n' '2: unknown event "skx::NOTHING"'
     refuses '[metrics]\nx cycles\n' '2: expected [SECTION] or NAME = VALUE'
     refuses 'x = cycles\n' '1: a definition must come under'
     refuses '[groups]\nx = y\ny = x\n' '2: the group contains itself'

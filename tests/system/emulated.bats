@@ -11,7 +11,7 @@ within_half_a_percent() {
 
 @test "a loop of known length counts within 0.5% on each core, when it moves and when it is multiplexed" {
     emulate cortex-a57 2 'psprofile run -o moved.h5 -c PAPI_TOT_INS,ipc loops 0:200 1:400 0:100
-        taskset 1 psprofile run -o shared.h5 -e time -c PAPI_TOT_INS,ipc,PAPI_L1_DCA,PAPI_L1_DCM,PAPI_L2_DCM,PAPI_L2_DCR,PAPI_BR_MSP loops 0:1000 1:2000'
+        taskset 1 psprofile run -o shared.h5 -e time -c PAPI_TOT_INS,ipc,r1,r2,r3,r4,r5,r10,r12 loops 0:1000 1:2000'
     within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=0)" 300
     within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=1)" 400
     holds "$(total moved.h5 event counted_percent event=PAPI_TOT_INS) > 99"
@@ -21,16 +21,22 @@ within_half_a_percent() {
     holds "$(total shared.h5 event counted_percent event=PAPI_TOT_INS) < 90"
     # The emulator has one instruction in a cycle. Only events that ran together give exactly that.
     near "$(total shared.h5 event total event=instructions_per_cycle)" 1 0.00001
-    [[ $(archive_tool shared.h5 column events measured) == *"L1D_READ_ACCESS + L1D_WRITE_ACCESS"* ]]
+}
+
+@test "native events and derived presets are resolved on the node" {
+    emulate cortex-a57 1 'psprofile run -o p.h5 -c inst_retired,PAPI_L1_DCA loops -:200'
+    [[ $output != *"libpfm4 says: not supported"* ]] || skip "this libpfm4 does not know QEMU's PMU"
+    within_half_a_percent "$(total p.h5 rank inst_retired)" 200
+    [[ $(archive_tool p.h5 column events measured) == *"L1D_READ_ACCESS + L1D_WRITE_ACCESS"* ]]
 }
 
 @test "cycles and instructions are sampled together, each with its weight and with whole stacks" {
-    emulate cortex-a57 1 'psprofile run -o p.h5 -e cycles@2000000,INST_RETIRED@4000000,instructions@5000000 loops -:800
+    emulate cortex-a57 1 'psprofile run -o p.h5 -e cycles@2000000,r8@4000000,instructions@5000000 loops -:800
         psprofile run -o default.h5 splits functions
         psprofile run -o rate.h5 -e instructions@200Hz loops -:800'
     near "$(stacks p.h5 '^_start;.*;main;two_instructions_a_turn$')" 400 6
     near "$(total p.h5 function instructions function=two_instructions_a_turn)" 800e6 15e6
-    near "$(total p.h5 function INST_RETIRED function=two_instructions_a_turn)" 800e6 15e6
+    near "$(total p.h5 function r8 function=two_instructions_a_turn)" 800e6 15e6
     near "$(total p.h5 function cpu_seconds function=two_instructions_a_turn)" 0.8 0.02
     holds "$(archive_tool p.h5 whole) >= 99"
     near "$(total rate.h5 function instructions function=two_instructions_a_turn)" 800e6 40e6

@@ -39,6 +39,17 @@ assert_threads_on_their_cpus() {
     holds "$(archive_tool p.h5 whole) >= 99"
 }
 
+@test "a thread that works in the kernel keeps its own time, though it has no samples" {
+    as_user taskset -c 0 psprofile run -o p.h5 resources reader
+    near "$(total p.h5 thread,core cpu_seconds name=reader cpu=0)" 1 0.05
+    near "$(total p.h5 thread,core cpu_seconds name=resources cpu=0)" 1 0.05
+}
+
+@test "what was never read is empty, not zero" {
+    profile true
+    [[ $(psprofile report p.h5 --by rank --format csv | cut -d, -f5,6 | xargs) == "peak_rss_bytes,migrations ," ]]
+}
+
 @test "each thread has its own queueing, blocking, switches, faults and bytes" {
     profile resources parts
     near "$(total p.h5 thread user_seconds name=rival) + $(total p.h5 thread system_seconds name=rival)" 1 0.05
@@ -87,6 +98,22 @@ assert_phases() {
     profile resources shared
     near "$(total p.h5 process peak_rss_bytes) / 2^20" 900 18
     near "$(total p.h5 node peak_rss_bytes) / 2^20" 300 9
+}
+
+@test "a node's memory has the pages that forked children copy, and one address space only once" {
+    profile resources copied
+    near "$(total p.h5 node peak_rss_bytes) / 2^20" 400 10
+    profile sh -c 'resources orphaned; true'
+    near "$(total p.h5 process peak_rss_bytes name=resources) / 2^20" 100 4
+    near "$(total p.h5 node peak_rss_bytes) / 2^20" 100 4
+}
+
+@test "steps that run at once add up in a node's memory, and share its wall time" {
+    cluster 'sbatch --wait -Q -o log --psprofile-count=time --wrap "for _ in 1 2; do
+        srun --overlap sh -c \"sleep 0.3; resources peak 200; sleep 1\" & done; wait; srun resources peak 300"'
+    near "$(total psprofile-1.h5 node peak_rss_bytes) / 2^20" 420 25
+    seconds=$(archive_tool psprofile-1.h5 column summary/job elapsed_ns)e-9
+    near "$(total psprofile-1.h5 event total event=cpu_utilization_percent)" "100 * $(total psprofile-1.h5 rank cpu_seconds) / $seconds" 0.1
 }
 
 @test "the topology is hwloc's, and two nodes that are alike share one" {

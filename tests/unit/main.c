@@ -33,6 +33,14 @@ const char *scratch_path(const char *name)
     return path;
 }
 
+FILE *scratch_open(const char *name, const char *mode)
+{
+    FILE *file = fopen(scratch_path(name), mode);
+    if (!file)
+        abort();
+    return file;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
 {
     return remove(path);

@@ -92,7 +92,7 @@ static void a_damaged_archive_is_refused_or_read_right(void **state)
     struct profile *job = merged(example_shard(0, 0, 1), example_shard(0, 1, 1));
     assert_true(archive_write(job, scratch_path("sound.h5"), ARCHIVE_JOB, &error));
     static unsigned char bytes[1 << 17];
-    FILE *file = fopen(scratch_path("sound.h5"), "rb");
+    FILE *file = scratch_open("sound.h5", "rb");
     size_t size = fread(bytes, 1, sizeof bytes, file);
     fclose(file);
     int refused = 0;
@@ -101,7 +101,7 @@ static void a_damaged_archive_is_refused_or_read_right(void **state)
         size_t place = random_below(size);
         unsigned char flip = is_cut ? 0 : (unsigned char)(1 + random_below(255));
         bytes[place] ^= flip;
-        file = fopen(scratch_path("damaged.h5"), "wb");
+        file = scratch_open("damaged.h5", "wb");
         fwrite(bytes, 1, is_cut ? place : size, file);
         fclose(file);
         bytes[place] ^= flip;

@@ -67,7 +67,7 @@ static void put_file(const char *folder, const char *name, const char *text)
     char path[64];
     mkdir(scratch_path(folder), 0700);
     snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(scratch_path(path), "w");
+    FILE *file = scratch_open(path, "w");
     fputs(text, file);
     fclose(file);
 }

@@ -5,6 +5,7 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 
 #include <cmocka.h>
 
@@ -31,6 +32,7 @@ uint64_t random_below(uint64_t bound);
 
 /* A path in a folder that is removed at the end. Valid until the next call. */
 const char *scratch_path(const char *name);
+FILE *scratch_open(const char *name, const char *mode);
 
 /* A shard as a collector would write it: the same for the same arguments, and a later checkpoint holds an earlier one.
  */
