@@ -27,12 +27,33 @@ static void measure(void *context, struct process *process)
     node->cost += clock_now() - start;
 }
 
+static void add_current(void *context, struct process *process)
+{
+    struct memory_totals *totals = context;
+    struct memory memory;
+    if (process->memory.resident && procfs_read_memory(process->living_tid, &memory)) {
+        totals->resident += memory.resident;
+        totals->anonymous += memory.anonymous;
+    }
+}
+
+/* A process's share falls when another maps the same pages and rises when one leaves, so those add up only at rest. */
+static bool shares_held_still(const struct node_memory *node, struct processes *processes)
+{
+    const struct memory_totals *before = &node->measured_at;
+    struct memory_totals after = {0};
+    processes_visit(processes, add_current, &after);
+    int64_t tolerance = node->sum / 50;
+    return after.resident >= before->resident - tolerance &&
+           after.resident - after.anonymous <= before->resident - before->anonymous + tolerance;
+}
+
 static bool needs_round(const struct node_memory *node, struct memory_totals totals)
 {
     const struct memory_totals *then = &node->measured_at;
     /* Writing to pages shared since a fork copies them, and only the faults show it. */
     int64_t growth = MAX(totals.resident - then->resident, (totals.faults - then->faults) * getpagesize());
-    bool has_changed = totals.membership != then->membership || growth > node->peak / 100;
+    bool has_changed = !node->measured || totals.membership != then->membership || growth > node->peak / 100;
     return has_changed && totals.processes > 1 && totals.resident > node->peak && clock_now() >= node->rest_until;
 }
 
@@ -52,7 +73,7 @@ void node_memory_update(struct node_memory *node, struct processes *processes, s
         processes_visit(processes, measure, node);
         if (node->is_measuring)
             return;
-        node->measured = node->sum;
+        node->measured = shares_held_still(node, processes) ? node->sum : 0;
         node->measured_anonymous = node->anonymous_sum;
         node->rest_until = clock_now() + REST_FACTOR * node->cost;
         node->peak = MAX(node->peak, node->measured);

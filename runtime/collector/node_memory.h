@@ -19,7 +19,7 @@ struct node_memory {
     unsigned round;
     bool is_measuring;
     int64_t sum, anonymous_sum, cost, pause_at;
-    /* The last that ended: */
+    /* The last that ended; measured is 0 if it was of no use: */
     struct memory_totals measured_at;
     int64_t measured, measured_anonymous, rest_until;
 };
