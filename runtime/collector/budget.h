@@ -7,6 +7,9 @@
 
 #include "common/table.h"
 
+/* A ring that fills no further than this between two drains needs no watching. */
+#define SAFE_RING_FILL 0.75
+
 struct ring_budget {
     size_t ring_bytes;    /* for each CPU; a power of two */
     uint32_t stack_bytes; /* copied with each sample */

@@ -80,7 +80,7 @@ static void adopt(void *context, pid_t pid, pid_t tid)
     processes_adopt(adoption->processes, pid, tid, adoption->rank);
 }
 
-void follower_look(struct follower *follower)
+bool follower_look(struct follower *follower)
 {
     processes_visit_threads(follower->processes, look_at, follower);
     /*
@@ -91,5 +91,7 @@ void follower_look(struct follower *follower)
         processes_refresh(follower->processes, scan->pid);
         procfs_visit_family(scan->pid, adopt, &(struct adoption){follower->processes, scan->rank});
     }
+    bool found_any = follower->to_scan.count > 0;
     table_truncate(&follower->to_scan, 0);
+    return found_any;
 }

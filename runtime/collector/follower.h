@@ -19,5 +19,5 @@ void follower_clear(struct follower *follower);
 /* Whether any task could leave its events at all. */
 bool follower_is_needed(const struct follower *follower);
 
-/* The rings have just been drained. */
-void follower_look(struct follower *follower);
+/* The rings have just been drained. Returns whether it found a stray, whose children the next look may find. */
+bool follower_look(struct follower *follower);

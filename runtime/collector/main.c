@@ -12,8 +12,9 @@
 #include "runtime/task/channel.h"
 
 /* A thread that leaves its CPUs is unseen until the next look. Most do so early, while a program sets itself up. */
-#define SHORTEST_FOLLOW_INTERVAL (10 * MILLISECOND)
-#define FOLLOW_LOOKS_PER_AGE 100
+#define SHORTEST_FOLLOW_INTERVAL (20 * MILLISECOND)
+#define FOLLOW_LOOKS_PER_AGE 40
+#define FOLLOW_UP_INTERVAL (3 * MILLISECOND)
 #define FIRST_CHECKPOINT (8 * SECOND)
 /* How long to wait with no task alive, for a launch that may have failed or for a launcher that says nothing. */
 #define IDLE_PATIENCE (60 * SECOND)
@@ -28,6 +29,7 @@ struct collector {
     struct server *server;
     struct shard_writer *writer;
     int signals;
+    bool rings_run_fast;
     int64_t started, next_checkpoint, next_sweep, next_poll, next_follow, last_alive;
 };
 
@@ -71,7 +73,8 @@ static void tear_down(struct collector *collector)
 
 static void wait_and_work(struct collector *collector, int64_t until)
 {
-    struct pollfd watched[] = {{collector->sampler->wake, POLLIN, 0},
+    bool watch_rings = collector->rings_run_fast || !tasks_sample_slowly(collector->tasks, METER_INTERVAL);
+    struct pollfd watched[] = {{watch_rings ? collector->sampler->wake : -1, POLLIN, 0},
                                {server_descriptor(collector->server), POLLIN, 0},
                                {collector->signals, POLLIN, 0}};
     poll(watched, LENGTH(watched), (int)(MAX(until - clock_now() + MILLISECOND - 1, 0) / MILLISECOND));
@@ -105,10 +108,11 @@ static int64_t follow_if_due(struct collector *collector, int64_t now)
     if (!follower_is_needed(&collector->follower))
         return INT64_MAX;
     if (now >= collector->next_follow) {
-        follower_look(&collector->follower);
         int64_t interval = MAX((now - collector->started) / FOLLOW_LOOKS_PER_AGE, SHORTEST_FOLLOW_INTERVAL);
-        /* Once it is as rare as the meter's poll, one waking serves both. */
-        collector->next_follow = interval < METER_INTERVAL ? now + interval : collector->next_poll;
+        if (follower_look(&collector->follower))
+            interval = FOLLOW_UP_INTERVAL;
+        /* Where it can, one waking serves the meter too. */
+        collector->next_follow = MIN(now + interval, collector->next_poll);
     }
     return collector->next_follow;
 }
@@ -122,6 +126,7 @@ static void collect(struct collector *collector)
         if (now >= collector->next_poll) {
             collector->next_poll = now + METER_INTERVAL;
             meter_poll(collector->meter);
+            collector->rings_run_fast = sampler_needs_watching(collector->sampler, METER_INTERVAL);
         }
         if (now >= collector->next_sweep) {
             collector->next_sweep = now + SECOND;

@@ -4,7 +4,7 @@
 #include "runtime/collector/tasks.h"
 
 /* Memory is read this often, so a peak is seen unless its process ends sooner than this after it. */
-#define METER_INTERVAL (125 * MILLISECOND)
+#define METER_INTERVAL (100 * MILLISECOND)
 
 struct meter;
 

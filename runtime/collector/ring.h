@@ -11,7 +11,8 @@ struct ring {
     int descriptor;
     struct perf_event_mmap_page *control;
     const unsigned char *data;
-    size_t size; /* a power of two */
+    size_t size;            /* a power of two */
+    uint64_t tail_at_check; /* see sampler_needs_watching */
     /* During a drain: */
     uint64_t tail, due, head;
     uint64_t next_time; /* of the record at the tail */

@@ -8,6 +8,8 @@
 #include "runtime/collector/ring.h"
 #include "runtime/events/perf.h"
 
+#define WATCH_AFTER_BURST (5 * SECOND)
+
 struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files)
 {
     struct sampler *sampler = malloc(sizeof *sampler);
@@ -125,4 +127,17 @@ static void take_record(void *context, const struct perf_event_header *header)
 void sampler_drain(struct sampler *sampler)
 {
     rings_drain(&sampler->rings, take_record, sampler);
+}
+
+bool sampler_needs_watching(struct sampler *sampler, int64_t interval)
+{
+    int64_t now = clock_now();
+    double intervals = MAX((double)(now - sampler->checked_at) / (double)interval, 1);
+    for_each_row (struct ring, ring, &sampler->rings) {
+        if ((double)(ring->tail - ring->tail_at_check) > SAFE_RING_FILL * (double)ring->size * intervals)
+            sampler->watch_until = now + WATCH_AFTER_BURST;
+        ring->tail_at_check = ring->tail;
+    }
+    sampler->checked_at = now;
+    return now < sampler->watch_until;
 }

@@ -20,6 +20,7 @@ struct sampler {
     struct aggregate aggregate;
     int wake; /* an epoll descriptor, which can be read when a ring fills */
     int64_t lost_records;
+    int64_t checked_at, watch_until;
 };
 
 /* NULL when out of memory or descriptors. */
@@ -31,3 +32,10 @@ bool sampler_add_stream(struct sampler *sampler, int event, struct stream stream
                         struct error *error);
 
 void sampler_drain(struct sampler *sampler);
+
+/*
+ * Whether a ring has lately been filling too fast for a drain every `interval` to keep up. The kernel wakes a watcher
+ * for every half ring that it writes, drained or not, and each waking takes time from the job: on a wide node that
+ * would be hundreds a second. To be called once in each interval.
+ */
+bool sampler_needs_watching(struct sampler *sampler, int64_t interval);

@@ -203,6 +203,20 @@ void tasks_note_exit(struct tasks *tasks, const struct task_exit *exited)
     }
 }
 
+bool tasks_sample_slowly(const struct tasks *tasks, int64_t interval)
+{
+    const struct ring_budget *rings = &tasks->bundles.rings;
+    double samples = 0;
+    for (const struct event *event = tasks->sampled.events; event < tasks->sampled.events + tasks->sampled.event_count;
+         event++) {
+        /* The kernel reaches a rate by way of bursts, unless it was given the period for it. */
+        if (!event->hertz || !event->period)
+            return false;
+        samples += 1 + (double)event->hertz * (double)interval / SECOND;
+    }
+    return samples * rings->stack_bytes <= SAFE_RING_FILL * (double)rings->ring_bytes;
+}
+
 bool tasks_any_alive(const struct tasks *tasks)
 {
     for_each_row (const struct task, task, &tasks->table)

@@ -54,6 +54,9 @@ bool tasks_refuse(struct tasks *tasks, const char *reason);
 
 void tasks_note_exit(struct tasks *tasks, const struct task_exit *exited);
 
+/* Whether the sampled events, at their rates, stay within SAFE_RING_FILL in this time. One with a period may not. */
+bool tasks_sample_slowly(const struct tasks *tasks, int64_t interval);
+
 bool tasks_any_alive(const struct tasks *tasks);
 
 /* One line on all that is not being profiled as asked, and why; or an empty one. */

@@ -23,15 +23,17 @@ class Tool:
     name: str
     srun_options: tuple[str, ...] = ()
     shell_prefix: str = "exec"  # every tool goes through a shell, so that none pays for one alone
+    without_slurm: str = ""  # where that prefix differs
 
 
 def psprofile(hertz: int) -> Tool:
-    return Tool("psprofile", (f"--psprofile=time@{hertz}Hz", "--psprofile-output=out/"))
+    return Tool("psprofile", (f"--psprofile=time@{hertz}Hz", "--psprofile-output=out/"),
+                without_slurm=f"exec psprofile run -e time@{hertz}Hz -o out/")
 
 
 def perf(hertz: int) -> Tool:
     """At its cheapest: no build ID cache, and no BPF thread, which as root adds a second to every run."""
-    record = f"perf record -q -N --no-bpf-event -F {hertz} -e cpu-clock:u --call-graph dwarf -o out/$SLURM_PROCID"
+    record = f"perf record -q -N --no-bpf-event -F {hertz} -e cpu-clock:u --call-graph dwarf -o out/perf$SLURM_PROCID"
     return Tool("perf, DWARF stacks", shell_prefix=f"exec {record}")
 
 
@@ -100,6 +102,17 @@ def loop_seconds(run: Run) -> float:
     return float(re.findall(r"Loop time of (\S+)", run.output)[0])
 
 
+def side_by_side(tool: Tool, cpu: int) -> float:
+    """One LAMMPS with the profiler and one without, at once, so that the machine's noise meets both."""
+    prefix = ["sh", "-c", f'{tool.without_slurm or tool.shell_prefix} "$@"', "sh"]
+    cpus = sorted(os.sched_getaffinity(0))
+    runs = [subprocess.Popen(["taskset", "-c", str(cpus[place]), *command], stdout=subprocess.PIPE, text=True,
+                             stderr=subprocess.DEVNULL, env={"PATH": os.environ["PATH"], "OMPI_MCA_plm": "isolated"})
+            for place, command in ((cpu, prefix + MELT), (1 - cpu, MELT))]
+    profiled, bare = (loop_seconds(Run(0, run.communicate()[0], 0)) for run in runs)
+    return 100 * (profiled / bare - 1)
+
+
 def print_table(headings: list[str], rows: list[list[str]]) -> None:
     for cells in (headings, ["---"] * len(headings), *rows):
         print("| " + " | ".join(cells) + " |")
@@ -110,23 +123,24 @@ def compare_profilers(rounds: int) -> None:
     tools = working_tools()
     launches = interleave(tools, ["/bin/true"], rounds)
     spins = interleave(tools, ["spin", "1"], rounds)
-    melts = interleave(tools + [FASTER[tool] for tool in tools if tool in FASTER], MELT, rounds)
+    melts = interleave([BARE] + [FASTER[tool] for tool in tools if tool in FASTER], MELT, rounds)
+    profiles = interleave(tools[1:], MELT, 3)
 
-    def slowdown(tool: Tool, speed_up: int) -> str:
+    def scaled_slowdown(tool: Tool) -> str:
         ratios = [loop_seconds(a) / loop_seconds(b) for a, b in zip(melts[tool], melts[BARE])]
-        return spread([100 * (ratio - 1) / speed_up for ratio in ratios], 2)
+        return spread([100 * (ratio - 1) / SPEED_UP for ratio in ratios], 2)
 
     def column(tool: Tool) -> list[str]:
         return [
             spread([stolen_percent(a) - stolen_percent(b) for a, b in zip(spins[tool], spins[BARE])], 2),
-            slowdown(tool, 1),
-            slowdown(FASTER[tool], SPEED_UP) if tool in FASTER else "cannot",
+            spread([(side_by_side(tool, 0) + side_by_side(tool, 1)) / 2 for _ in range(rounds)], 2),
+            scaled_slowdown(FASTER[tool]) if tool in FASTER else "cannot",
             spread([1000 * (a.seconds - b.seconds) for a, b in zip(launches[tool], launches[BARE])], 0),
-            spread([run.bytes_written / 1000 for run in melts[tool]], 0),
+            spread([run.bytes_written / 1000 for run in profiles[tool]], 0),
         ]
 
-    measures = ["Time taken from a spinning rank, %", "LAMMPS slowdown, %",
-                f"The same at {SPEED_UP} times the rate, divided by {SPEED_UP}, %",
+    measures = ["Time taken from a spinning rank, %", "Slowdown of serial LAMMPS, %",
+                f"Slowdown on {RANKS} ranks at {SPEED_UP} times the rate, divided by {SPEED_UP}, %",
                 f"Added to `srun -n{RANKS} true`, ms", f"Profile of LAMMPS on {RANKS} ranks, KB"]
     print_table(["Median (95% interval)", *(tool.name for tool in tools[1:])],
                 [list(cells) for cells in zip(measures, *map(column, tools[1:]))])
