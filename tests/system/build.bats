@@ -27,8 +27,7 @@ load helpers
 }
 
 @test "the quick start ends with a report, and leaves nothing running" {
-    before=$(pgrep -c 'slurm|munge' || true)
-    run -0 "$TOP/scripts/quickstart"
+    run -0 env "STARTED_BY=$WORK" "$TOP/scripts/quickstart"
     [[ $output == *"2 ranks on 2 nodes"*completed*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
-    [[ $(pgrep -c 'slurm|munge' || true) == "$before" ]]
+    [[ -z $(grep -lsaF "STARTED_BY=$WORK" /proc/[0-9]*/environ) ]]
 }

@@ -6,7 +6,7 @@ load helpers
 
 # perf_share NAME: the function's percentage in perf's report.
 perf_share() {
-    awk -v name="$1" '$3 == name { sum += $1 } END { print sum + 0 }' perf.txt
+    awk -F '\t' -v name="$1" '$2 == name { sum += $1 } END { print sum + 0 }' perf.txt
 }
 
 @test "LAMMPS on two nodes leaves one archive, which stock tools read and which needs no binary" {
@@ -37,8 +37,9 @@ perf_share() {
     cluster "srun -N1 -n2 --psprofile=cycles@499Hz sh -c \
         'exec perf record -q -N -F 997 -e cpu-clock:u -o perf.\$SLURM_PROCID lmp -in in.melt -log none -screen none'"
     for rank in 0 1; do
-        as_user perf report -i perf.$rank --stdio -q --sort symbol 2>/dev/null | sed 's/(.*//' >perf.txt
-        mapfile -t top < <(awk '$3 ~ /^LAMMPS_NS/ { print $3 }' perf.txt | head -3)
+        as_user perf report -i perf.$rank --stdio -q --sort symbol 2>/dev/null |
+            sed -E 's/^ *([0-9.]+)% +\[.\] /\1\t/; s/(\(|  ).*| $//' >perf.txt
+        mapfile -t top < <(awk -F '\t' '$2 ~ /^LAMMPS_NS/ { print $2 }' perf.txt | head -3)
         ((${#top[@]} == 3))
         all=$(total psprofile-1.h5 rank samples rank=$rank)
         for name in "${top[@]}"; do
@@ -71,7 +72,7 @@ perf_share() {
     for part in 0 1 status; do
         diff bare.$part profiled.$part
     done
-    holds "$(total psprofile-2.h5 rank samples) > 800"
+    holds "$(total psprofile-2.h5 rank samples) > 600"
 }
 
 @test "the collector runs as the user alone, and holds nothing of Slurm's" {

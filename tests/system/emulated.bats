@@ -25,7 +25,7 @@ within_half_a_percent() {
 
 @test "native events and derived presets are resolved on the node" {
     emulate cortex-a57 1 'psprofile run -o p.h5 -c inst_retired,PAPI_L1_DCA loops -:200'
-    [[ $output != *"libpfm4 says: not supported"* ]] || skip "this libpfm4 does not know QEMU's PMU"
+    [[ $(cat output) != *"libpfm4 says: not supported"* ]] || skip "this libpfm4 does not know QEMU's PMU"
     within_half_a_percent "$(total p.h5 rank inst_retired)" 200
     [[ $(archive_tool p.h5 column events measured) == *"L1D_READ_ACCESS + L1D_WRITE_ACCESS"* ]]
 }

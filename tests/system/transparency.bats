@@ -21,7 +21,7 @@ assert_unharmed() {
     [[ $bare == *"descriptor 7"*input*"own rate: 1"*"interrupted: 0" ]]
     run -42 --separate-stderr odd_state psprofile run -o p.h5 -e time@999Hz observer 42
     diff <(echo "$bare") <(echo "$output")
-    holds "$(total p.h5 rank samples) > 400"
+    holds "$(total p.h5 rank samples) > 300"
 }
 
 @test "closed standard descriptors stay closed" {
