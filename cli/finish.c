@@ -11,7 +11,7 @@ bool finish_and_tell(int64_t job, const char *output, bool is_quiet)
     static struct output_paths paths;
     static struct gathered result;
     struct error error;
-    bool finished = output_locate(&paths, output, job, &error) && gather(&result, &paths, &error);
+    bool finished = output_locate(&paths, output, job, &error) && gather(&result, &paths, job, &error);
     char headline[1024], path[2 * PATH_MAX] = "";
     if (!finished || *result.warning.text)
         complain(0, "%s", finished ? result.warning.text : error.text);

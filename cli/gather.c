@@ -16,6 +16,8 @@
 
 #define TAKEN "taken"
 #define MAX_NUMBER 100000
+/* Allows for a file server whose clock is off. */
+#define JUST_WRITTEN_SECONDS 120
 
 struct shards {
     const char *path;
@@ -95,26 +97,34 @@ static void numbered_path(char *path, const char *archive, int number)
         text_append(path, PATH_MAX, "%.*s.%d%s", stem, archive, number, archive + stem);
 }
 
-/* The newest archive in the numbered series that has our job's ID, if it is our job's. Sets the first free number. */
-static struct profile *find_own_archive(struct gathered *result, const char *archive, int *free_number)
+/* The BRIEF part of the newest archive in the numbered series that has this job ID, or NULL. Sets the first free
+ * number. */
+static struct profile *find_newest(char *path, const char *archive, int64_t job, int *free_number)
 {
     struct stat status;
     struct error ignored;
-    for (*free_number = 1; numbered_path(result->path, archive, *free_number), lstat(result->path, &status) == 0;)
+    for (*free_number = 1; numbered_path(path, archive, *free_number), lstat(path, &status) == 0;)
         ++*free_number;
     for (int number = *free_number - 1; number >= 1; number--) {
-        numbered_path(result->path, archive, number);
-        struct profile *found = archive_read(result->path, ARCHIVE_BRIEF, &ignored);
-        bool has_our_id = found && job_at(found, 0)->job == job_at(result->profile, 0)->job;
-        profile_destroy(found);
-        if (!has_our_id)
-            continue;
-        found = archive_read(result->path, ARCHIVE_ALL, &ignored);
-        if (found && is_same_job(found, result->profile))
+        numbered_path(path, archive, number);
+        struct profile *found = archive_read(path, ARCHIVE_BRIEF, &ignored);
+        if (found && job_at(found, 0)->job == job && found->job_summary.count)
             return found;
         profile_destroy(found);
-        break;
     }
+    return NULL;
+}
+
+/* All of that archive, if it is our job's. */
+static struct profile *find_own_archive(struct gathered *result, const char *archive, int *free_number)
+{
+    struct error ignored;
+    struct profile *brief = find_newest(result->path, archive, job_at(result->profile, 0)->job, free_number);
+    struct profile *found = brief ? archive_read(result->path, ARCHIVE_ALL, &ignored) : NULL;
+    profile_destroy(brief);
+    if (found && is_same_job(found, result->profile))
+        return found;
+    profile_destroy(found);
     return NULL;
 }
 
@@ -138,13 +148,26 @@ static bool write_archive(struct gathered *result, const char *archive, struct e
     return false;
 }
 
+/* With no shard left: a step that ended at the same time may just have taken ours along. */
+static bool find_gathered(struct gathered *result, const struct output_paths *paths, int64_t job, struct error *error)
+{
+    int number;
+    struct stat status;
+    struct profile *found = find_newest(result->path, paths->archive, job, &number);
+    if (!found || stat(result->path, &status) != 0 || status.st_mtime < time(NULL) - JUST_WRITTEN_SECONDS) {
+        profile_destroy(found);
+        return fail(error, "no archive was written: no node left a shard in %s", paths->shards);
+    }
+    profile_destroy(result->profile);
+    result->profile = found;
+    return true;
+}
+
 static bool gather_locked(struct gathered *result, struct shards *shards, const char *archive, struct error *error)
 {
-    take_shards(shards);
     read_shards(shards, result);
     if (result->profile->job.count == 0)
-        return fail(error, "no archive was written: %s",
-                    *result->warning.text ? result->warning.text : "no node left a shard");
+        return fail(error, "no archive was written: %s", result->warning.text);
     /* Only the final shard of a step's first node comes with its lines. */
     bool lacks_lines = false;
     for_each_row (const struct shard_row, shard, &result->profile->shards)
@@ -161,7 +184,7 @@ static bool gather_locked(struct gathered *result, struct shards *shards, const 
     return true;
 }
 
-bool gather(struct gathered *result, const struct output_paths *paths, struct error *error)
+bool gather(struct gathered *result, const struct output_paths *paths, int64_t job, struct error *error)
 {
     *result = (struct gathered){.profile = profile_create()};
     if (!result->profile)
@@ -170,12 +193,14 @@ bool gather(struct gathered *result, const struct output_paths *paths, struct er
                             .folder = open(paths->shards, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC)};
     struct stat status;
     if (shards.folder < 0)
-        return fail(error, "no archive was written: no node left a shard in %s", paths->shards);
+        return find_gathered(result, paths, job, error);
     bool gathered = (fstat(shards.folder, &status) == 0 && status.st_uid == geteuid()) ||
                     fail(error, "%s is not this user's", paths->shards);
     if (gathered) {
         flock(shards.folder, LOCK_EX);
-        gathered = gather_locked(result, &shards, paths->archive, error);
+        take_shards(&shards);
+        gathered = shards.count > 0 ? gather_locked(result, &shards, paths->archive, error)
+                                    : find_gathered(result, paths, job, error);
         input_list_free(shards.entries, shards.count);
         remove_unfinished(shards.folder);
         rmdir(paths->shards);

@@ -11,4 +11,4 @@ struct gathered {
 };
 
 /* A shard is deleted only once the archive holds it. */
-bool gather(struct gathered *result, const struct output_paths *paths, struct error *error);
+bool gather(struct gathered *result, const struct output_paths *paths, int64_t job, struct error *error);

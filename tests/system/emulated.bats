@@ -9,15 +9,16 @@ within_half_a_percent() {
     near "$1" "$2e6" "$2e6 * 0.005"
 }
 
+# QEMU has one instruction count for all its cores, so the collector's work on the other core adds a little to ours.
 @test "a loop of known length counts within 0.5% on each core, when it moves and when it is multiplexed" {
-    emulate cortex-a57 2 'psprofile run -o moved.h5 -c PAPI_TOT_INS,ipc loops 0:200 1:400 0:100
-        taskset 1 psprofile run -o shared.h5 -e time -c PAPI_TOT_INS,ipc,r1,r2,r3,r4,r5,r10,r12 loops 0:1000 1:2000'
-    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=0)" 300
-    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=1)" 400
+    emulate cortex-a57 2 'psprofile run -o moved.h5 -c PAPI_TOT_INS,ipc loops 0:1000 1:2000 0:500
+        taskset 1 psprofile run -o shared.h5 -e time -c PAPI_TOT_INS,ipc,r1,r2,r3,r4,r5,r10,r12 loops 0:2500 1:3500'
+    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=0)" 1500
+    within_half_a_percent "$(total moved.h5 core PAPI_TOT_INS cpu=1)" 2000
     holds "$(total moved.h5 event counted_percent event=PAPI_TOT_INS) > 99"
 
-    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=0)" 1000
-    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=1)" 2000
+    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=0)" 2500
+    within_half_a_percent "$(total shared.h5 core PAPI_TOT_INS cpu=1)" 3500
     holds "$(total shared.h5 event counted_percent event=PAPI_TOT_INS) < 90"
     # The emulator has one instruction in a cycle. Only events that ran together give exactly that.
     near "$(total shared.h5 event total event=instructions_per_cycle)" 1 0.00001

@@ -100,6 +100,8 @@ print(sum(signal.sigtimedwait([signal.SIGRTMIN], 0.3) is not None for _ in range
     run -137 --separate-stderr profile bash -c 'echo $PPID; pgrep -P $PPID psprofile-coll; kill -KILL $PPID; splits functions 0.5'
     timeout 10 bash -c "while ps -o stat= -p ${lines[1]} | grep -qv Z; do sleep 0.1; done"
     as_user psprofile finish "${lines[0]}" p.h5
+    # As for the second of two steps that end together, whose shard the first has merged.
+    [[ $(as_user psprofile finish "${lines[0]}" p.h5 2>&1) == *"1 rank used"*"psprofile report p.h5"* ]]
     [[ $(ls) == p.h5 ]]
     near "$(total p.h5 function cpu_seconds function=sixty)" 0.3 0.04
 }
