@@ -29,5 +29,6 @@ load helpers
 @test "the quick start ends with a report, and leaves nothing running" {
     run -0 env "STARTED_BY=$WORK" "$TOP/scripts/quickstart"
     [[ $output == *"2 ranks on 2 nodes"*completed*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
-    [[ -z $(grep -lsaF "STARTED_BY=$WORK" /proc/[0-9]*/environ) ]]
+    run grep -lsaF "STARTED_BY=$WORK" /proc/[0-9]*/environ
+    [[ -z $output ]]
 }
