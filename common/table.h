@@ -47,6 +47,13 @@ static inline void *table_row(const struct table *table, row_id id)
     return table->rows + (size_t)id * table->row_size;
 }
 
+/* The row with this key itself, or NULL. Valid until the table grows. */
+static inline void *table_lookup(struct table *table, const void *key)
+{
+    row_id id = table_find(table, key);
+    return id == NO_ROW ? NULL : table_row(table, id);
+}
+
 /* The table must not grow inside the loop. */
 #define for_each_row(type, row, table) \
     for (type *row = (type *)(table)->rows; (row) && (row) < (type *)(table)->rows + (table)->count; (row)++)

@@ -110,7 +110,7 @@ static void cpu_cell(const struct cell *cell)
 
 static struct group group_of(const struct cell *cell)
 {
-    const struct group *group = figures_find(&cell->figures->events[cell->index].groups, cell->key);
+    const struct group *group = table_lookup(&cell->figures->events[cell->index].groups, cell->key);
     return group ? *group : (struct group){0};
 }
 
@@ -212,7 +212,7 @@ static struct counted *counted_of(const struct cell *cell)
 
 static void count_cell(const struct cell *cell)
 {
-    const struct count *count = figures_find(&counted_of(cell)->counts, cell->key);
+    const struct count *count = table_lookup(&counted_of(cell)->counts, cell->key);
     if (count)
         add_figure(cell, counted_of(cell)->quantity.formula == NO_TEXT ? FIGURE_COUNT : FIGURE_RATIO, count->value);
     else

@@ -5,12 +5,6 @@
 #include "common/basics.h"
 #include "hdf5schema/summary.h"
 
-const void *figures_find(struct table *table, const struct group_key *key)
-{
-    row_id id = table_find(table, key);
-    return id == NO_ROW ? NULL : table_row(table, id);
-}
-
 bool figures_have_usage(const struct figures *figures)
 {
     return !(figures->grouping.keys & BY_CODE) && !grouping_needs_cpu(&figures->grouping);
@@ -19,7 +13,7 @@ bool figures_have_usage(const struct figures *figures)
 const struct used *figures_used(struct figures *figures, struct group_key key)
 {
     key.cpu = 0;
-    return figures_find(&figures->used, &key);
+    return table_lookup(&figures->used, &key);
 }
 
 static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes,

@@ -39,4 +39,3 @@ bool figures_have_usage(const struct figures *figures);
 
 /* NULL where there is none. */
 const struct used *figures_used(struct figures *figures, struct group_key key);
-const void *figures_find(struct table *table, const struct group_key *key);

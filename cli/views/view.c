@@ -70,7 +70,7 @@ static double size_of(struct figures *figures, const struct group *row)
 {
     double size = figures->events[0].total > 0 ? row->amount / figures->events[0].total : 0;
     for (int i = 1; i < figures->event_count; i++) {
-        const struct group *other = figures_find(&figures->events[i].groups, &row->key);
+        const struct group *other = table_lookup(&figures->events[i].groups, &row->key);
         size = other ? MAX(size, other->amount / figures->events[i].total) : size;
     }
     return size;

@@ -49,8 +49,7 @@ void meter_destroy(struct meter *meter)
 
 static struct task_meter *task_meter_of(struct meter *meter, int32_t rank)
 {
-    row_id id = table_find(&meter->task_meters, &rank);
-    return id == NO_ROW ? NULL : table_row(&meter->task_meters, id);
+    return table_lookup(&meter->task_meters, &rank);
 }
 
 static text_id intern_mask(struct profile *profile, const struct cpu_mask *mask)
@@ -137,9 +136,9 @@ static struct usage task_usage(const struct task *task, const struct task_meter 
 }
 
 /* The clock misses all that follows the exec of a setuid program. */
-static int64_t cpu_time(const struct meter *meter, const struct task *task, const struct usage *usage)
+static int64_t cpu_time(int64_t clock_ns, const struct usage *usage)
 {
-    return MAX(bundles_clock(&meter->tasks->bundles, task->clock), usage->user_ns + usage->system_ns);
+    return MAX(clock_ns, usage->user_ns + usage->system_ns);
 }
 
 static void advance(struct meter *meter, const struct task *task, struct task_meter *measured, int64_t now)
@@ -151,8 +150,9 @@ static void advance(struct meter *meter, const struct task *task, struct task_me
     if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
         return;
     struct usage usage = task_usage(task, measured);
+    int64_t clock_ns = bundles_clock(&meter->tasks->bundles, task->clock);
     timeline_advance(&measured->timeline,
-                     (struct progress){now, cpu_time(meter, task, &usage), usage.read_bytes, usage.written_bytes});
+                     (struct progress){now, cpu_time(clock_ns, &usage), usage.read_bytes, usage.written_bytes});
     measured->is_closed = task->has_exited;
 }
 
@@ -205,6 +205,7 @@ static void write_task(struct meter *meter, const struct task_meter *measured, i
     const struct task *task = tasks_find(meter->tasks, measured->rank);
     int status = task->exit.status;
     struct usage usage = task_usage(task, measured);
+    int64_t clock_ns = bundles_clock(&meter->tasks->bundles, task->clock);
     struct task_row row = {.rank = task->rank,
                            .step = SHARD_STEP,
                            .checkpoint = checkpoint,
@@ -215,8 +216,8 @@ static void write_task(struct meter *meter, const struct task_meter *measured, i
                            .counted_cpus = intern_mask(profile, &task->counted),
                            .exit_code = task->has_exited && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
                            .signal = task->has_exited && WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                           .cpu_ns = cpu_time(meter, task, &usage),
-                           .clock_ns = bundles_clock(&meter->tasks->bundles, task->clock),
+                           .cpu_ns = cpu_time(clock_ns, &usage),
+                           .clock_ns = clock_ns,
                            .peak_rss_bytes = measured->peak};
     *usage_of(&row) = usage;
     table_append(&profile->tasks, &row);

@@ -85,8 +85,7 @@ void tasks_destroy(struct tasks *tasks)
 
 struct task *tasks_find(struct tasks *tasks, int32_t rank)
 {
-    row_id id = table_find(&tasks->table, &rank);
-    return id == NO_ROW ? NULL : table_row(&tasks->table, id);
+    return table_lookup(&tasks->table, &rank);
 }
 
 const struct topology *tasks_topology(struct tasks *tasks)

@@ -148,8 +148,7 @@ void definitions_clear(struct definitions *definitions)
 
 const struct definition *definitions_find(struct definitions *definitions, const char *name)
 {
-    row_id id = table_find(&definitions->table, &(text_id){key_of(definitions, name)});
-    return id == NO_ROW ? NULL : table_row(&definitions->table, id);
+    return table_lookup(&definitions->table, &(text_id){key_of(definitions, name)});
 }
 
 int count_list_find(const struct count_list *list, const char *name)

@@ -4,8 +4,7 @@
 
 static struct task_row *task_of(struct profile *profile, const struct process_row *process)
 {
-    row_id id = table_find(&profile->tasks, &(struct ranked_row){process->rank, process->step});
-    return id == NO_ROW ? NULL : task_at(profile, id);
+    return table_lookup(&profile->tasks, &(struct ranked_row){process->rank, process->step});
 }
 
 static struct task_family family_of(struct table *families, int32_t rank)
