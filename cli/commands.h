@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "common/error.h"
+#include "runtime/launch/job.h"
 
 #define EXIT_USAGE 2
 
@@ -16,6 +16,5 @@ int command_events(int argc, char **argv);
 int command_merge(int argc, char **argv);
 int command_finish(int argc, char **argv);
 
-/* What `finish` does, for `run` too: merges a job's shards and says so in at most three lines; if quiet, only what went
- * wrong. */
-bool finish_and_tell(int64_t job, const char *output, bool is_quiet);
+/* What `finish` does, for `run`: merges the shards and says what went wrong. One launcher also tells the result. */
+void finish_run(const struct job *job, bool is_speaker);

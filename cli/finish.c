@@ -1,42 +1,173 @@
+#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/gather.h"
+#include "cli/merging/gather.h"
+#include "cli/merging/progress.h"
 #include "cli/views/overview.h"
+#include "common/basics.h"
 #include "common/text.h"
+#include "hdf5schema/archive.h"
+#include "runtime/launch/mailbox.h"
 
-bool finish_and_tell(int64_t job, const char *output, bool is_quiet)
+#define LONGEST_SECONDS 1000000
+/* Under mpirun, for the ranks on other nodes. */
+#define STRAGGLER_PATIENCE SECOND
+
+enum {
+    QUIET,
+    WITHIN,
+    CALLER,
+    STATUS
+};
+
+/* Where in a job the plugin runs this. */
+static const struct caller {
+    const char *name;
+    bool only_if_ended, may_put_off, is_owner;
+} callers[] = {
+    {"srun", false, false, false}, /* with nobody to merge after it */
+    {"step", false, true, false},  /* an srun that has told the job's owner */
+    {"node", true, false, false},  /* of a step that was stopped */
+    {"owner", false, false, true}, /* salloc or the batch step, with its mailbox */
+};
+
+static void tell(const struct gathering *gathering, const struct profile *brief)
 {
-    static struct output_paths paths;
-    static struct gathered result;
-    struct error error;
-    bool finished = output_locate(&paths, output, job, &error) && gather(&result, &paths, job, &error);
     char headline[1024], path[2 * PATH_MAX] = "";
-    if (!finished || *result.warning.text)
-        complain(0, "%s", finished ? result.warning.text : error.text);
-    if (finished && !is_quiet) {
-        overview_headline(headline, sizeof headline, result.profile);
-        text_append_word(path, sizeof path, result.path);
+    if (brief) {
+        overview_headline(headline, sizeof headline, brief);
         complain(0, "%s", headline);
-        complain(0, "see `psprofile report %s`", path);
     }
-    profile_destroy(result.profile);
+    text_append_word(path, sizeof path, gathering->archive);
+    complain(0, "see `psprofile report %s`", path);
+}
+
+/* NULL if the job has no archive. */
+static struct profile *read_result(const struct gathering *gathering, int64_t since_ns)
+{
+    struct error ignored;
+    struct profile *brief = archive_read_brief(gathering->archive, &ignored);
+    if (brief && brief->job_summary.count && job_summary_at(brief, 0)->seen_until_ns >= since_ns)
+        return brief;
+    profile_destroy(brief);
+    return NULL;
+}
+
+/* Says what went wrong. */
+static bool finish(struct gathering *gathering, const char *output)
+{
+    struct error error;
+    char word[2 * PATH_MAX] = "";
+    bool finished = output_locate(&gathering->paths, output, gathering->job, &error) && gather(gathering, &error);
+    progress_wipe();
+    text_append_word(word, sizeof word, output);
+    if (!finished)
+        complain(0, "%s; the shards are kept, and `psprofile finish %" PRId64 " %s` tries again", error.text,
+                 gathering->job, word);
+    else if (*gathering->warning.text)
+        complain(0, "%s", gathering->warning.text);
     return finished;
+}
+
+static bool tell_result(const struct gathering *gathering, int64_t since_ns, bool is_quiet)
+{
+    struct profile *brief = read_result(gathering, since_ns);
+    bool exists = brief;
+    if (exists && !is_quiet)
+        tell(gathering, gathering->is_put_off ? NULL : brief);
+    else if (!exists && !*gathering->warning.text)
+        complain(0, "no archive was written: no node left a shard in %s%s", gathering->paths.shards,
+                 gathering->is_current ? "; do the nodes share that folder?" : "");
+    profile_destroy(brief);
+    return exists;
+}
+
+void finish_run(const struct job *job, bool is_speaker)
+{
+    static struct gathering gathering;
+    gathering = (struct gathering){.job = job->id, .deadline = INT64_MAX, .script_status = NO_SCRIPT_STATUS};
+    progress_start(isatty(STDERR_FILENO) ? stderr : NULL);
+    for (int64_t deadline = clock_now() + STRAGGLER_PATIENCE; finish(&gathering, job->output) && is_speaker;
+         usleep(20000)) {
+        struct profile *brief = job->step_tasks > 1 ? read_result(&gathering, 0) : NULL;
+        bool lacks_ranks = brief && job_summary_at(brief, 0)->tasks_ended < job_summary_at(brief, 0)->tasks_expected;
+        profile_destroy(brief);
+        if (!lacks_ranks || clock_now() > deadline) {
+            tell_result(&gathering, job->start_ns, false);
+            return;
+        }
+    }
+}
+
+/* The outputs that the job's steps were given, other than the owner's own. They have had their say, unless killed. */
+static void finish_others(const struct gathering *request, const char *own_output, bool awaits_nodes)
+{
+    static struct gathering gathering;
+    struct text_pool outputs;
+    text_pool_init(&outputs);
+    text_id own = text_pool_intern(&outputs, own_output);
+    mailbox_read(MAILBOX_DESCRIPTOR, request->job, &outputs);
+    for (text_id id = own + 1; id <= outputs.entries.count && clock_now() < request->deadline; id++) {
+        gathering = *request;
+        gathering.awaits_nodes = awaits_nodes && id == own + 1;
+        if (finish(&gathering, text_pool_get(&outputs, id)) && gathering.has_merged)
+            tell_result(&gathering, 0, false);
+    }
+    text_pool_clear(&outputs);
+}
+
+static bool understand(struct gathering *request, const struct caller *caller, const struct flag *flags,
+                       struct error *error)
+{
+    int64_t seconds = LONGEST_SECONDS, status = NO_SCRIPT_STATUS;
+    if (flags[WITHIN].value && !text_to_number(flags[WITHIN].value, 1, LONGEST_SECONDS, &seconds))
+        return fail(error, "--within takes a number of seconds, not \"%s\"", flags[WITHIN].value);
+    if ((flags[CALLER].value && !caller) ||
+        (flags[STATUS].value && !text_to_number(flags[STATUS].value, NO_SCRIPT_STATUS, INT32_MAX, &status)))
+        return fail(error, "--caller and --status are for the Slurm plugin");
+    request->deadline = clock_now() + seconds * SECOND;
+    request->script_status = (int)status;
+    request->is_current = caller;
+    request->only_if_ended = caller && caller->only_if_ended;
+    request->may_put_off = caller && caller->may_put_off;
+    /* salloc ends after the steps, but a batch script that is stopped ends with them. */
+    request->awaits_nodes = status != NO_SCRIPT_STATUS;
+    return true;
 }
 
 int command_finish(int argc, char **argv)
 {
-    struct flag quiet = {"quiet", 'q', NULL, "Say nothing unless something is wrong.", NULL};
+    struct flag flags[] = {
+        [QUIET] = {"quiet", 'q', NULL, "Say nothing unless something is wrong.", NULL},
+        [WITHIN] = {"within", 0, "SECONDS", "Merge only as many shards as fit in this time.", NULL},
+        [CALLER] = {"caller", 0, "ROLE", "For the Slurm plugin.", NULL},
+        [STATUS] = {"status", 0, "STATUS", "For the Slurm plugin.", NULL},
+    };
     int first = arguments_parse(
-        &(struct syntax){"finish [--quiet] JOBID [OUTPUT]",
-                         "Moves a job's shards into its archive, for a job whose srun was killed before it could.\n"
+        &(struct syntax){"finish [OPTIONS] JOBID [OUTPUT]",
+                         "Moves a job's shards into its archive, for a job that could not do so itself.\n"
                          "OUTPUT is the file or folder that the job was given; the current folder by default.",
-                         &quiet, 1, false},
+                         flags, LENGTH(flags), false},
         argc, argv);
-    int64_t job;
-    if (first == argc || argc - first > 2 || !text_to_number(argv[first], 0, INT64_MAX, &job))
+    static struct gathering request, gathering;
+    struct error error;
+    const struct caller *caller = flags[CALLER].value ? name_find(flags[CALLER].value, callers) : NULL;
+    if (first == argc || argc - first > 2 || !text_to_number(argv[first], 0, INT64_MAX, &request.job))
         return complain(EXIT_USAGE, "finish needs a job ID, and may have an output after it");
-    return finish_and_tell(job, argv[first + 1] ? argv[first + 1] : OUTPUT_USUAL, quiet.value) ? EXIT_SUCCESS
-                                                                                               : EXIT_FAILURE;
+    if (!understand(&request, caller, flags, &error))
+        return complain(EXIT_USAGE, "%s", error.text);
+    /* To the plugin the bar is a sign of life, which srun passes on to a terminal. */
+    progress_start(caller ? stdout : isatty(STDERR_FILENO) ? stderr : NULL);
+    bool is_owner = caller && caller->is_owner;
+    const char *output = argv[first + 1] ? argv[first + 1] : OUTPUT_USUAL;
+    gathering = request;
+    bool finished =
+        (is_owner && !*output) ||
+        (finish(&gathering, output) && (request.only_if_ended || tell_result(&gathering, 0, flags[QUIET].value)));
+    if (is_owner)
+        finish_others(&request, output, request.awaits_nodes && !*output);
+    return finished ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,125 +1,175 @@
 #include "cli/inputs.h"
 
-#include <fcntl.h>
+#include <dirent.h>
 #include <glob.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/arguments.h"
+#include "cli/locate.h"
+#include "cli/merging/gather.h"
+#include "cli/merging/progress.h"
+#include "common/activity.h"
 #include "common/basics.h"
 #include "common/text.h"
 #include "hdf5schema/formula.h"
-#include "hdf5schema/summary.h"
+#include "hdf5schema/merge.h"
 
-static int is_archive_name(const struct dirent *entry)
+static bool is_folder(const char *path)
 {
-    return text_ends_with(entry->d_name, ".h5");
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-int input_list(int folder, struct dirent ***entries)
+/* Whether the path is a job's folder of shards, or an archive that has one. NAME.2.h5 shares NAME.h5's. */
+static bool find_shards(struct gathering *job, const char *path)
 {
-    return scandirat(folder, ".", entries, is_archive_name, versionsort);
+    char archive[PATH_MAX];
+    struct error ignored;
+    *job = (struct gathering){0};
+    if (is_folder(path))
+        return locate_parse_shard_folder(path, archive, &job->job) &&
+               output_locate(&job->paths, archive, job->job, &ignored);
+    struct profile *brief = archive_read_brief(path, &ignored);
+    bool is_archive = brief && brief->job_summary.count;
+    job->job = is_archive ? job_at(brief, 0)->job : 0;
+    profile_destroy(brief);
+    if (!is_archive || (output_locate(&job->paths, path, job->job, &ignored) && is_folder(job->paths.shards)))
+        return is_archive;
+    int end = (int)strlen(path) - (text_ends_with(path, ".h5") ? 3 : 0), stem = end;
+    while (stem > 0 && path[stem - 1] >= '0' && path[stem - 1] <= '9')
+        stem--;
+    snprintf(archive, sizeof archive, "%.*s%s", MAX(stem - 1, 0), path, path + end);
+    return stem > 1 && stem < end && path[stem - 1] == '.' && output_locate(&job->paths, archive, job->job, &ignored) &&
+           is_folder(job->paths.shards);
 }
 
-void input_list_free(struct dirent **entries, int count)
+/* The shards may be those of a later job with the archive's ID. */
+static bool has_its_shards(const struct gathering *job, const char *path)
 {
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    if (count >= 0)
-        free(entries);
+    return is_folder(path) || strcmp(job->archive, path) == 0;
 }
 
-static bool merge_file(struct profile *into, const char *path, struct error *error)
+static bool add_job(struct profile *merge, struct gathering *job, bool asks_slurm, struct error *error)
 {
-    struct profile *from = archive_read(path, ARCHIVE_ALL, error);
-    bool merged = from && profile_merge(into, from, error);
-    profile_destroy(from);
-    return merged;
+    row_id known = merge->job.count;
+    if (!gather_in_memory(job, merge, asks_slurm, error))
+        return false;
+    if (!known && !merge->shards.count)
+        return *job->warning.text ? fail(error, "%s", job->warning.text)
+                                  : fail(error, "%s holds no shard yet", job->paths.shards);
+    progress_wipe();
+    if (*job->warning.text)
+        complain(0, "%s", job->warning.text);
+    return true;
 }
 
-bool input_merge(struct profile *into, const char *path, struct error *error)
+static int is_input_name(const struct dirent *entry)
 {
-    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (folder < 0)
-        return merge_file(into, path, error);
-    struct dirent **entries;
-    int count = input_list(folder, &entries);
-    bool merged = count > 0 || fail(error, "%s is a folder with no archive or shard in it", path);
-    for (int i = 0; merged && i < count; i++) {
+    return text_ends_with(entry->d_name, ".h5") || text_ends_with(entry->d_name, SHARD_FOLDER);
+}
+
+static bool add_file_or_job(struct profile *merge, const char *path, struct error *error)
+{
+    static struct gathering job;
+    return is_folder(path) && find_shards(&job, path) ? add_job(merge, &job, false, error)
+                                                      : merge_file(merge, path, error);
+}
+
+bool input_merge(struct profile *merge, const char *path, struct error *error)
+{
+    char archive[PATH_MAX];
+    if (!is_folder(path) || locate_parse_shard_folder(path, archive, &(int64_t){0}))
+        return add_file_or_job(merge, path, error);
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, is_input_name, versionsort);
+    bool merged = count > 0 || (count < 0 ? fail(error, "cannot read %s: %m", path)
+                                          : fail(error, "%s is a folder with no archive or shard in it", path));
+    for (int i = 0; i < count; i++) {
         char file[PATH_MAX + NAME_MAX + 2];
         snprintf(file, sizeof file, "%s/%s", path, entries[i]->d_name);
-        merged = merge_file(into, file, error);
+        merged = merged && add_file_or_job(merge, file, error);
+        free(entries[i]);
     }
-    input_list_free(entries, count);
-    close(folder);
+    free(entries);
     return merged;
 }
 
-static bool is_archive(const char *path)
+static const char *scratch_folder(void)
 {
-    struct error ignored;
-    struct profile *profile = archive_read(path, ARCHIVE_BRIEF, &ignored);
-    bool is_one = profile;
-    profile_destroy(profile);
-    return is_one;
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
 }
 
-/* A job whose ID was used before has a numbered archive. One that has not been merged has only its shards. */
-static bool find_newest(char *path, const char *job, struct error *error)
+static struct profile *finished(struct profile *merge, bool is_read, struct error *error)
 {
-    char pattern[64];
-    snprintf(pattern, sizeof pattern, "%s%s{.h5,.*.h5,.h5.*.shards}", job ? "psprofile-" : "*", job ? job : "");
-    glob_t found = {0};
-    glob(pattern, GLOB_BRACE, NULL, &found);
-    int64_t newest = -1;
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        struct stat status;
-        if (stat(found.gl_pathv[i], &status) != 0)
-            continue;
-        int64_t time = S_ISDIR(status.st_mode) ? 0 : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
-        if (time > newest && (job || !time || is_archive(found.gl_pathv[i]))) {
-            newest = time;
-            snprintf(path, PATH_MAX, "%s", found.gl_pathv[i]);
-        }
-    }
-    globfree(&found);
-    if (newest >= 0)
-        return true;
-    return job ? fail(error, "there is no psprofile-%s.h5 in this folder; give the archive's path", job)
-               : fail(error, "there is no archive in this folder; give the path of one");
-}
-
-static struct profile *load_folder(const char *path, struct error *error)
-{
-    struct profile *profile = profile_create();
-    if (profile ? input_merge(profile, path, error) : fail_memory(error))
-        return profile;
-    profile_destroy(profile);
+    if (merge ? is_read && merge_finish(merge, error) : fail_memory(error))
+        return merge;
+    profile_destroy(merge);
     return NULL;
+}
+
+static struct profile *load_path(const char *path, enum archive_part part, struct error *error)
+{
+    static struct gathering job;
+    bool has_shards = find_shards(&job, path);
+    if (has_shards || is_folder(path)) {
+        struct profile *merge = merge_start(scratch_folder());
+        bool is_read = merge && (has_shards ? add_job(merge, &job, true, error) : input_merge(merge, path, error));
+        if (!has_shards || has_its_shards(&job, path))
+            return finished(merge, is_read, error);
+        profile_destroy(merge);
+    }
+    struct profile *brief = part == ARCHIVE_BRIEF ? archive_read_brief(path, error) : NULL;
+    if (brief && brief->job_summary.count)
+        return brief;
+    profile_destroy(brief);
+    return merge_load(path, scratch_folder(), error);
+}
+
+static struct profile *load_array(const struct table *elements, struct error *error)
+{
+    static struct gathering job;
+    struct profile *merge = merge_start(scratch_folder());
+    bool is_read = merge;
+    for_each_row (const struct located, element, elements)
+        is_read = is_read && (find_shards(&job, element->path) ? add_job(merge, &job, false, error)
+                                                               : merge_file(merge, element->path, error));
+    return finished(merge, is_read, error);
+}
+
+/* An archive that is still to be made. */
+static bool find_future_archive(char *folder, const char *path)
+{
+    char pattern[PATH_MAX + 32];
+    glob_t found = {0};
+    snprintf(pattern, sizeof pattern, "%s.*" SHARD_FOLDER, path);
+    bool exists = glob(pattern, 0, NULL, &found) == 0;
+    if (exists)
+        snprintf(folder, PATH_MAX, "%s", found.gl_pathv[found.gl_pathc - 1]);
+    globfree(&found);
+    return exists;
 }
 
 struct profile *input_load(const char *input, enum archive_part part, struct error *error)
 {
-    char found[PATH_MAX];
-    struct stat status;
-    int64_t job;
-    if (!input || (text_to_number(input, 0, INT64_MAX, &job) && access(input, F_OK) != 0)) {
-        if (!find_newest(found, input, error))
-            return NULL;
-        input = found;
-    }
-    bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
-    struct profile *profile = is_folder ? load_folder(input, error) : archive_read(input, part, error);
-    if (!profile || profile->job_summary.count)
-        return profile;
-    profile_sort(profile);
-    if (summary_compute(profile, error))
-        return profile;
-    profile_destroy(profile);
-    return NULL;
+    char folder[PATH_MAX];
+    struct table found = {0};
+    struct profile *profile = NULL;
+    bool exists = input && access(input, F_OK) == 0;
+    progress_start(isatty(STDERR_FILENO) ? stderr : NULL);
+    if (input && (exists || !locate_is_job_name(input)))
+        profile = load_path(!exists && find_future_archive(folder, input) ? folder : input, part, error);
+    else if (locate_jobs(&found, input, error))
+        profile =
+            found.count == 1 ? load_path(((struct located *)found.rows)->path, part, error) : load_array(&found, error);
+    table_clear(&found);
+    progress_wipe();
+    activity_listener = NULL;
+    return profile;
 }
 
 const struct event_summary_row *input_event(const struct profile *profile, const char *name, struct error *error)

@@ -58,11 +58,10 @@ static bool report(const struct request *request, struct profile *profile, struc
 int command_report(int argc, char **argv)
 {
     struct flag flags[] = {
-        [BY] =
-            {"by", 0, "KEYS",
-             "Break the time down by function, line, file, module, node, rank, process, thread or core, or by several, "
-             "as in thread,core. event shows each count across the ranks.",
-             NULL},
+        [BY] = {"by", 0, "KEYS",
+                "Break the time down by function, line, file, module, job, step, node, rank, process, thread or core, "
+                "or by several, as in thread,core. event shows each count across the ranks.",
+                NULL},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to show. Default: all, side by side.", NULL},
         [CORE] = {"core", 0, "CPUS", "Only what ran on these CPUs, as in 3 or 0-3,8.", NULL},
         [TOP] = {"top", 'n', "N",

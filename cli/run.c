@@ -6,7 +6,6 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/run/child.h"
-#include "common/basics.h"
 #include "runtime/events/check.h"
 #include "runtime/events/recipe.h"
 #include "runtime/options/output.h"
@@ -34,7 +33,8 @@ static char **parse(struct options *options, int argc, char **argv)
     return argv + first;
 }
 
-static bool describe_job(struct job *job, const struct options *options, char **command, struct error *error)
+static bool describe_job(struct job *job, const struct place_in_launch *place, const struct options *options,
+                         char **command, struct error *error)
 {
     char folder[PATH_MAX] = "/";
     if (options->output[0] != '/' && !getcwd(folder, sizeof folder))
@@ -43,9 +43,10 @@ static bool describe_job(struct job *job, const struct options *options, char **
     snprintf(job->name, sizeof job->name, "%s", basename(command[0]));
     job_name_user(job);
     job_user_metrics(job->user_metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
-    job->task_cpus = MAX(child_variable((const char *const[]){"OMP_NUM_THREADS", NULL}), 1);
-    job->node_peers = child_variable(
-        (const char *const[]){"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE", NULL});
+    job->earlier_oom_kills = accounts_oom_kills();
+    job->launcher = 0;
+    job->start_ns = job->launch;
+    launch_describe(place, job);
     struct output_names names = {
         .folder = folder, .job_name = job->name, .user = job->user, .job = job->id, .array_job = job->id};
     return output_check(options->output, folder, error) && output_expand(job->output, options->output, &names, error);
@@ -73,6 +74,17 @@ static int cannot_run(const char *program, int cause)
     return complain(cause == ENOENT ? 127 : 126, "cannot run %s: %s", program, strerror(cause));
 }
 
+static void finish(struct collection *collection, const struct job *job, struct task_exit exited, int32_t rank)
+{
+    struct collection_end end;
+    collection_task_exited(collection, exited);
+    collection_finish(collection, &end);
+    if (*end.report.problem.text)
+        complain(0, "%s", end.report.problem.text);
+    if (!end.goes_on && !end.is_stuck)
+        finish_run(job, end.report.has_first_rank || rank == 0);
+}
+
 int command_run(int argc, char **argv)
 {
     static struct options options;
@@ -83,27 +95,24 @@ int command_run(int argc, char **argv)
         execvp(command[0], command);
         return cannot_run(command[0], errno);
     }
-    if (!describe_job(&job, &options, command, &error) || !check_events(&options, &job, &error))
+    struct place_in_launch place = launch_find_place();
+    if (!describe_job(&job, &place, &options, command, &error) || !check_events(&options, &job, &error))
         return complain(EXIT_USAGE, "%s", error.text);
 
     struct child child;
     struct collection collection;
     child_prepare(&child);
-    bool is_collecting = collection_start(&collection, &job, NULL, &error);
-    if (!is_collecting)
+    collection_prepare(&collection);
+    if (!collection_join(&collection, &job, place.rank, &error))
         complain(0, "not profiled: %s", error.text);
-    if (!child_start(&child, command, &collection)) {
+    if (!child_start(&child, command, &collection, &place)) {
         int cause = errno;
         collection_abandon(&collection);
         return cannot_run(command[0], cause);
     }
 
     struct task_exit exited = child_wait(&child);
-    if (is_collecting) {
-        collection_task_exited(&collection, &exited);
-        if (!collection_finish(&collection, &error))
-            complain(0, "%s", error.text);
-        finish_and_tell(job.id, job.output, false);
-    }
+    if (collection.is_on)
+        finish(&collection, &job, exited, place.rank);
     child_exit_alike(exited.status);
 }

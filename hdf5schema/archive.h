@@ -3,25 +3,32 @@
 
 #include "hdf5schema/profile.h"
 
-/* Added to a file's name while it is written. Readers pass such files over. */
-#define ARCHIVE_UNFINISHED ".unfinished"
-
-enum archive_kind {
-    ARCHIVE_SHARD, /* replaces the file */
-    ARCHIVE_JOB,   /* replaces the file */
-    ARCHIVE_NEW,   /* as ARCHIVE_JOB, but fails with errno EEXIST if the name is taken */
-};
-
 /*
- * Sorts the profile, brings its summary up to date unless this is a shard, and writes it with mode 0600. The file
- * appears whole or not at all.
+ * Writes a sorted profile over a file that exists, and makes none: if that is removed meanwhile, nothing is left. With
+ * a summary it is an archive, and is on the disk when this returns; without, a shard. The caller renames it into place.
  */
-bool archive_write(struct profile *profile, const char *path, enum archive_kind kind, struct error *error);
+bool archive_write(const struct profile *profile, const char *path, struct error *error);
 
 enum archive_part {
     ARCHIVE_ALL,
-    ARCHIVE_BRIEF, /* enough for the default report: only the BRIEF tables, where the file has a summary */
+    ARCHIVE_BRIEF, /* enough for the default report: only the BRIEF tables */
 };
 
-/* NULL with the reason if the file is no sound archive. In the result, every reference between rows is valid. */
-struct profile *archive_read(const char *path, enum archive_part part, struct error *error);
+struct archive {
+    struct profile *profile; /* without the BULK rows. Every reference between its rows is valid */
+    const char *path;
+    int64_t file, file_bytes;
+};
+
+/* False with the reason if the file is no sound archive. It is to be closed in either case. */
+bool archive_open(struct archive *archive, const char *path, enum archive_part part, struct error *error);
+void archive_close(struct archive *archive);
+
+/* Takes some of a task's rows, which it may change. Returns false if they were to come directly after its others. */
+typedef bool archive_row_taker(void *context, enum table_id id, row_id task, struct table *rows);
+
+/* Reads and checks the BULK tables, a batch at a time. */
+bool archive_scan(struct archive *archive, archive_row_taker *take, void *context, struct error *error);
+
+/* The BRIEF tables, which the caller destroys. NULL with the reason if the file is no sound archive. */
+struct profile *archive_read_brief(const char *path, struct error *error);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/activity.h"
 #include "common/basics.h"
 #include "hdf5schema/remainder.h"
 
@@ -25,8 +26,9 @@ static bool add(const struct tally *tally, struct group_key key, int64_t samples
 {
     int32_t rank = key.rank = tally->task->rank;
     key.node = tally->task->node;
+    key.step = tally->task->step;
     key.process = key.thread == NO_ROW ? NO_ROW : thread_at(tally->profile, key.thread)->process;
-    if (!grouping_apply(&tally->grouping, &key))
+    if (!grouping_apply(&tally->grouping, tally->profile, &key))
         return false;
     row_id id =
         table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
@@ -70,10 +72,9 @@ static bool needs_places(const struct tally *tally)
 static double add_samples(struct tally *tally, double amount_per_weight)
 {
     const struct profile *profile = tally->profile;
-    struct span span = profile_rank_rows(&profile->samples, tally->task->rank, tally->task->step);
+    struct table rows = profile_task_rows(profile, TABLE_samples, tally->task);
     double sampled = 0;
-    for (row_id id = span.begin; id < span.end; id++) {
-        const struct sample_row *sample = sample_at(profile, id);
+    for_each_row (const struct sample_row, sample, &rows) {
         if (!is_wanted(tally, sample->event))
             continue;
         double amount = (double)sample->weight * amount_per_weight;
@@ -97,10 +98,9 @@ struct exact_count {
 static struct exact_count exact_count(struct tally *tally)
 {
     const struct profile *profile = tally->profile;
-    struct span span = profile_rank_rows(&profile->counters, tally->task->rank, tally->task->step);
+    struct table rows = profile_task_rows(profile, TABLE_counters, tally->task);
     struct exact_count exact = {0};
-    for (row_id id = span.begin; id < span.end; id++) {
-        const struct counter_row *counter = counter_at(profile, id);
+    for_each_row (const struct counter_row, counter, &rows) {
         if (!is_wanted(tally, counter->event))
             continue;
         double seconds = (double)counter->cpu_ns / SECOND;
@@ -186,7 +186,8 @@ bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, tex
     const struct task_row *last = NULL;
     for_each_row (const struct task_row, task, &profile->tasks) {
         tally.task = task;
-        if (add_task(&tally)) {
+        activity_note("adding up", task - task_at(profile, 0), profile->tasks.count);
+        if (add_task(&tally) && task->rank != LAUNCHER_RANK) {
             breakdown->ranks += !last || task->rank != last->rank;
             last = task;
         }

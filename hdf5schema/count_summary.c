@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 
 #include "common/basics.h"
 #include "hdf5schema/counts.h"
@@ -49,6 +50,10 @@ static bool summarise_quantity(struct profile *profile, struct quantity quantity
     struct table job, ranks = {0};
     bool computed = counts_compute(&job, profile, quantity, (struct grouping){0}, error) &&
                     counts_compute(&ranks, profile, quantity, (struct grouping){.keys = BY_RANK}, error);
+    if (ranks.count && count_at(&ranks, 0)->key.rank == LAUNCHER_RANK) {
+        memmove(ranks.rows, table_row(&ranks, ranks.count - 1), ranks.row_size);
+        table_truncate(&ranks, ranks.count - 1);
+    }
     if (computed && job.count && ranks.count)
         add_row(profile, quantity, count_at(&job, 0), &ranks);
     table_clear(&job);

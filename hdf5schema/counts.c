@@ -40,11 +40,10 @@ struct input {
     double count, seconds, counted_seconds, running_seconds;
 };
 
-static void read_inputs(const struct computation *work, struct span rows, const int32_t *cpu, struct input *inputs,
-                        double *seconds)
+static void read_inputs(const struct computation *work, const struct table *rows, const int32_t *cpu,
+                        struct input *inputs, double *seconds)
 {
-    for (row_id id = rows.begin; id < rows.end; id++) {
-        const struct counter_row *counter = counter_at(work->profile, id);
+    for_each_row (const struct counter_row, counter, rows) {
         int place = *(int *)table_row(&work->matches, counter->event);
         if (cpu && counter->cpu != *cpu)
             continue;
@@ -90,7 +89,8 @@ static double wall_seconds(struct sum *sum, const struct profile *profile, const
     return MIN(sum->wall.added, sum->wall.end - sum->wall.start);
 }
 
-static void add_part(struct computation *work, const struct task_row *task, struct span rows, const int32_t *cpu)
+static void add_part(struct computation *work, const struct task_row *task, const struct table *rows,
+                     const int32_t *cpu)
 {
     const struct formula *formula = &work->formula;
     struct input inputs[FORMULA_MAX_NAMES] = {0};
@@ -105,9 +105,11 @@ static void add_part(struct computation *work, const struct task_row *task, stru
             return;
         running = MIN(running, inputs[i].running_seconds);
     }
-    struct sum wanted = {.count.key = {.node = task->node, .rank = task->rank, .cpu = cpu ? *cpu : 0},
-                         .last_step = NO_ROW};
-    row_id id = grouping_apply(&work->grouping, &wanted.count.key) ? table_intern(&work->sums, &wanted) : NO_ROW;
+    struct sum wanted = {
+        .count.key = {.step = task->step, .node = task->node, .rank = task->rank, .cpu = cpu ? *cpu : 0},
+        .last_step = NO_ROW};
+    row_id id =
+        grouping_apply(&work->grouping, work->profile, &wanted.count.key) ? table_intern(&work->sums, &wanted) : NO_ROW;
     if (id == NO_ROW)
         return;
 
@@ -128,18 +130,17 @@ static void add_part(struct computation *work, const struct task_row *task, stru
 
 static void add_task(struct computation *work, const struct task_row *task)
 {
-    struct span rows = profile_rank_rows(&work->profile->counters, task->rank, task->step);
+    struct table rows = profile_task_rows(work->profile, TABLE_counters, task);
     if (!grouping_needs_cpu(&work->grouping))
-        return add_part(work, task, rows, NULL);
+        return add_part(work, task, &rows, NULL);
     struct cpu_mask seen = {0}; /* shifted by one, for the CPU -1 of counts kept only by rank */
-    for (row_id id = rows.begin; id < rows.end; id++) {
-        const struct counter_row *counter = counter_at(work->profile, id);
+    for_each_row (const struct counter_row, counter, &rows) {
         int32_t cpu = counter->cpu;
         if (event_at(work->profile, counter->event)->sampled || !counter->cpu_ns || cpu < -1 ||
             cpu >= CPU_MASK_BITS - 1 || cpu_mask_has(&seen, cpu + 1))
             continue;
         cpu_mask_add(&seen, cpu + 1);
-        add_part(work, task, rows, &cpu);
+        add_part(work, task, &rows, &cpu);
     }
 }
 

@@ -1,10 +1,10 @@
-/* Counted events and the metrics derived from them, by node, rank or core. */
+/* Counted events and the metrics derived from them, by job, step, node, rank or core. */
 #pragma once
 
 #include "hdf5schema/formula.h"
 #include "hdf5schema/grouping.h"
 
-#define COUNT_KEYS (BY_NODE | BY_RANK | BY_CORE)
+#define COUNT_KEYS (BY_JOB | BY_STEP | BY_NODE | BY_RANK | BY_CORE)
 
 struct quantity {
     text_id name;    /* the key */

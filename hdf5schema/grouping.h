@@ -14,6 +14,8 @@ enum group_by {
     BY_PROCESS = 64,
     BY_THREAD = 128,
     BY_CORE = 256,
+    BY_JOB = 512,
+    BY_STEP = 1024,
 };
 #define BY_CODE (BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE)
 
@@ -26,14 +28,29 @@ struct grouping {
 struct group_key {
     text_id module, function, inlined, file;
     int32_t line;
+    row_id step; /* by job alone, that job's first */
     row_id node;
     int32_t rank;
     row_id process, thread;
     int32_t cpu;
 };
 
+/* The steps are in order. */
+static inline row_id grouping_first_step_of_job(const struct profile *profile, row_id step)
+{
+    row_id low = 0;
+    while (low < step) {
+        row_id middle = low + (step - low) / 2;
+        if (step_at(profile, middle)->job < step_at(profile, step)->job)
+            low = middle + 1;
+        else
+            step = middle;
+    }
+    return step;
+}
+
 /* Blanks what is not among the keys. False if the filter leaves the row out. */
-static inline bool grouping_apply(const struct grouping *grouping, struct group_key *key)
+static inline bool grouping_apply(const struct grouping *grouping, const struct profile *profile, struct group_key *key)
 {
     unsigned keys = grouping->keys;
     bool is_kept = !grouping->cores || cpu_mask_has(grouping->cores, key->cpu);
@@ -42,6 +59,9 @@ static inline bool grouping_apply(const struct grouping *grouping, struct group_
                               .inlined = keys & BY_LINE ? key->inlined : 0,
                               .file = keys & BY_FILE ? key->file : 0,
                               .line = keys & BY_LINE ? key->line : 0,
+                              .step = keys & BY_STEP  ? key->step
+                                      : keys & BY_JOB ? grouping_first_step_of_job(profile, key->step)
+                                                      : 0,
                               .node = keys & BY_NODE ? key->node : 0,
                               .rank = keys & BY_RANK ? key->rank : 0,
                               .process = keys & BY_PROCESS ? key->process : 0,

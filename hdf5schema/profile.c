@@ -1,15 +1,18 @@
 #include "hdf5schema/profile.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/basics.h"
 #include "common/text.h"
+#include "hdf5schema/bulk.h"
 
 struct profile *profile_create(void)
 {
     struct profile *profile = malloc(sizeof *profile);
     if (!profile)
         return NULL;
+    profile->bulk = NULL;
     text_pool_init(&profile->texts);
     for (int id = 0; id < TABLE_COUNT; id++) {
         size_t key_size = 0;
@@ -24,6 +27,7 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
+    bulk_destroy(profile->bulk);
     text_pool_clear(&profile->texts);
     for (int id = 0; id < TABLE_COUNT; id++)
         table_clear(&profile->tables[id]);
@@ -41,10 +45,10 @@ bool profile_is_whole(const struct profile *profile, struct error *error)
     bool failed = profile->texts.entries.failed;
     for (int id = 0; id < TABLE_COUNT; id++)
         failed = failed || profile->tables[id].failed;
-    return !failed || fail_memory(error);
+    return failed ? fail_memory(error) : !profile->bulk || bulk_is_whole(profile->bulk, error);
 }
 
-/* The keys of RANKED tables are all 32-bit numbers. */
+/* The keys of these tables are all 32-bit numbers. */
 static int compare_keys(const void *a, const void *b, void *table)
 {
     const int32_t *left = a, *right = b;
@@ -57,17 +61,23 @@ static int compare_keys(const void *a, const void *b, void *table)
 void profile_sort(struct profile *profile)
 {
     for (int id = 0; id < TABLE_COUNT; id++)
-        if (schema[id].traits & RANKED)
+        if (id == TABLE_tasks || schema[id].traits & BULK)
             table_sort(&profile->tables[id], compare_keys, &profile->tables[id]);
 }
 
-static row_id first_row_from(const struct table *table, int32_t rank, row_id step)
+int task_key_compare(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return compare_keys(a, b, &(struct table){.key_size = sizeof(struct task_key)});
+}
+
+/* The first row that compares to the task with at least this result. */
+static row_id first_row(const struct table *table, struct task_key task, int order)
 {
     row_id low = 0, high = table->count;
     while (low < high) {
         row_id middle = low + (high - low) / 2;
-        const struct ranked_row *row = table_row(table, middle);
-        if (row->rank < rank || (row->rank == rank && row->step < step))
+        if (task_key_compare(table_row(table, middle), &task, NULL) < order)
             low = middle + 1;
         else
             high = middle;
@@ -75,8 +85,39 @@ static row_id first_row_from(const struct table *table, int32_t rank, row_id ste
     return low;
 }
 
-struct span profile_rank_rows(const struct table *table, int32_t rank, row_id step)
+struct span profile_task_span(const struct table *table, struct task_key task)
 {
-    return (struct span){first_row_from(table, rank, step),
-                         first_row_from(table, rank, step == NO_ROW ? INT32_MAX : step + 1)};
+    return (struct span){first_row(table, task, 0), first_row(table, task, 1)};
+}
+
+struct table profile_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task)
+{
+    if (profile->bulk)
+        return bulk_get(profile->bulk, id, (row_id)(task - task_at(profile, 0)));
+    const struct table *table = &profile->tables[id];
+    struct span span = profile_task_span(table, task_key_of(task));
+    return (struct table){.rows = table->rows ? table_row(table, span.begin) : NULL,
+                          .row_size = table->row_size,
+                          .count = span.end - span.begin};
+}
+
+row_id profile_count_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task)
+{
+    return profile->bulk ? bulk_count(profile->bulk, id, (row_id)(task - task_at(profile, 0)))
+                         : profile_task_rows(profile, id, task).count;
+}
+
+int profile_compare_rows(const struct profile *profile, enum table_id id, const void *a, const void *b, bool is_ordered)
+{
+    for (size_t i = 0, offset = 0; i < schema[id].column_count; offset += schema[id].columns[i++].size) {
+        const struct column *column = &schema[id].columns[i];
+        int64_t left = column_get(column, (const char *)a + offset),
+                right = column_get(column, (const char *)b + offset);
+        if (left == right || (!is_ordered && column->target != TABLE_none && left != NO_ROW && right != NO_ROW))
+            continue;
+        return column->type == COLUMN_TEXT
+                   ? strcmp(profile_text(profile, (text_id)left), profile_text(profile, (text_id)right))
+                   : COMPARE(left, right);
+    }
+    return 0;
 }

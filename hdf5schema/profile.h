@@ -17,6 +17,7 @@ struct profile {
         };
         struct table tables[TABLE_COUNT];
     };
+    struct bulk *bulk; /* once merged: holds the rows of the BULK tables, which then stay empty */
 };
 
 /* NULL when out of memory. */
@@ -39,10 +40,10 @@ static inline const char *profile_text(const struct profile *profile, text_id id
     return text_pool_get(&profile->texts, id);
 }
 
-/* False if memory ran out while anything was added. */
+/* False if memory ran out while anything was added, or bulk rows could not be kept. */
 bool profile_is_whole(const struct profile *profile, struct error *error);
 
-/* Puts the RANKED tables in order. */
+/* Puts the tasks and the BULK tables in order. A merged profile is in order. */
 void profile_sort(struct profile *profile);
 
 /* Rows [begin, end) of a table. */
@@ -50,11 +51,18 @@ struct span {
     row_id begin, end;
 };
 
-/* The rows of one rank in a sorted RANKED table: those of one step, or of all if the step is NO_ROW. */
-struct span profile_rank_rows(const struct table *table, int32_t rank, row_id step);
+/* The rows of one task, in a sorted table whose rows start with a task's key. */
+struct span profile_task_span(const struct table *table, struct task_key task);
 
-/*
- * Adds the rows of one profile to another. A row that both hold counts once, in its later version, so merging is
- * repeatable, and a node's later checkpoint replaces its earlier one. The summary is left as it was.
+/* A task's rows of a BULK table, to be read only, and valid until the next call for that table. The profile is sorted.
  */
-bool profile_merge(struct profile *into, const struct profile *from, struct error *error);
+struct table profile_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task);
+row_id profile_count_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task);
+
+/* Orders two rows by their columns in turn, texts by their bytes. With `is_ordered` false, the order of the rows that
+ * they refer to means nothing yet, so a reference counts only as there or not. */
+int profile_compare_rows(const struct profile *profile, enum table_id id, const void *a, const void *b,
+                         bool is_ordered);
+
+/* For table_sort, of rows that start with a task's key. */
+int task_key_compare(const void *a, const void *b, void *unused);

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/activity.h"
 #include "common/basics.h"
 #include "hdf5schema/archive.h"
 #include "hdf5schema/record.h"
@@ -11,10 +12,13 @@
 /* deflate shrinks by 1032 at best. A table that claims more rows than that allows is not what we wrote. */
 #define BEST_COMPRESSION 1100
 
-struct reader {
-    struct profile *profile;
-    hid_t file;
-    hsize_t file_size;
+_Static_assert(sizeof(hid_t) == sizeof((struct archive){0}.file), "archive.h is free of HDF5's types");
+
+/* A table that is open for reading. */
+struct stored {
+    struct record_layout layout;
+    hid_t dataset, type;
+    hsize_t rows;
 };
 
 /* Closes the type. */
@@ -36,11 +40,11 @@ static void adopt_width(struct record_layout *layout, size_t column, hid_t store
     hdf5_close(stored_type);
 }
 
-static bool read_attributes(const struct reader *reader, struct record_layout *layout, struct table *table)
+static bool read_attributes(const struct archive *archive, struct record_layout *layout, struct table *table)
 {
     const struct table_schema *described = layout->table;
     for (size_t i = 0; i < described->column_count; i++) {
-        hid_t attribute = H5Aopen(reader->file, described->columns[i].name, H5P_DEFAULT);
+        hid_t attribute = H5Aopen(archive->file, described->columns[i].name, H5P_DEFAULT);
         adopt_width(layout, i, H5Aget_type(attribute));
         hdf5_close(attribute);
     }
@@ -49,9 +53,9 @@ static bool read_attributes(const struct reader *reader, struct record_layout *l
     bool was_read = record && row;
     for (size_t i = 0, offset = 0; was_read && i < described->column_count; offset += layout->widths[i++])
         was_read =
-            read_attribute(reader->file, described->columns[i].name, record_column_type(layout, i), record + offset);
+            read_attribute(archive->file, described->columns[i].name, record_column_type(layout, i), record + offset);
     if (was_read)
-        record_unpack(layout, reader->profile, record, row);
+        record_unpack(layout, archive->profile, record, row);
     free(record);
     return was_read;
 }
@@ -68,95 +72,155 @@ static bool adopt_columns(struct record_layout *layout, hid_t dataset)
     return member >= 0;
 }
 
-static bool read_rows(const struct reader *reader, const struct record_layout *layout, struct table *table,
-                      hid_t dataset, size_t rows)
+static bool open_table(struct stored *stored, const struct archive *archive, enum table_id id)
 {
-    size_t batch = MIN(record_batch(layout), rows);
-    char *records = malloc(batch * layout->size + 1);
-    hid_t type = record_type(layout);
-    bool was_read = records && table_extend(table, rows);
-    for (size_t first = 0; was_read && first < rows; first += batch) {
-        hsize_t count = MIN(batch, rows - first);
-        hid_t to = H5Screate_simple(1, &count, NULL), from = record_selection(dataset, first, count);
-        was_read = H5Dread(dataset, type, to, from, H5P_DEFAULT,
-                           layout->has_text ? records : table_row(table, (row_id)first)) >= 0;
-        for (size_t i = 0; was_read && layout->has_text && i < count; i++)
-            record_unpack(layout, reader->profile, records + i * layout->size, table_row(table, (row_id)(first + i)));
-        hdf5_close(to);
-        hdf5_close(from);
-    }
-    hdf5_close(type);
+    *stored =
+        (struct stored){.dataset = H5Dopen2(archive->file, schema[id].path, H5P_DEFAULT), .type = H5I_INVALID_HID};
+    record_layout_init(&stored->layout, id);
+    hid_t space = H5Dget_space(stored->dataset);
+    bool is_open = H5Sget_simple_extent_ndims(space) == 1 &&
+                   H5Sget_simple_extent_dims(space, &stored->rows, NULL) == 1 &&
+                   adopt_columns(&stored->layout, stored->dataset) &&
+                   stored->rows <= (hsize_t)archive->file_bytes * BEST_COMPRESSION / stored->layout.size &&
+                   (stored->type = record_type(&stored->layout)) >= 0;
+    hdf5_close(space);
+    return is_open;
+}
+
+static void close_table(const struct stored *stored)
+{
+    hdf5_close(stored->type);
+    hdf5_close(stored->dataset);
+}
+
+/* Appends the batch that starts at this row. */
+static bool read_batch(const struct archive *archive, const struct stored *stored, hsize_t first, struct table *table)
+{
+    const struct record_layout *layout = &stored->layout;
+    hsize_t count = MIN(record_batch(layout), stored->rows - first);
+    char *rows = table_extend(table, count), *records = layout->has_text ? malloc(count * layout->size) : NULL;
+    table->failed = table->failed || (layout->has_text && !records);
+    hid_t to = H5Screate_simple(1, &count, NULL), from = record_selection(stored->dataset, first, count);
+    bool was_read =
+        !table->failed && H5Dread(stored->dataset, stored->type, to, from, H5P_DEFAULT, records ? records : rows) >= 0;
+    for (size_t i = 0; was_read && records && i < count; i++)
+        record_unpack(layout, archive->profile, records + i * layout->size, rows + i * table->row_size);
+    hdf5_close(to);
+    hdf5_close(from);
     free(records);
     return was_read;
 }
 
-static bool read_table(const struct reader *reader, enum table_id id)
+static bool read_table(const struct archive *archive, enum table_id id)
 {
-    struct table *table = &reader->profile->tables[id];
-    struct record_layout layout;
-    record_layout_init(&layout, id);
-    if (schema[id].traits & ATTRIBUTES)
-        return read_attributes(reader, &layout, table);
-
-    hid_t dataset = H5Dopen2(reader->file, schema[id].path, H5P_DEFAULT), space = H5Dget_space(dataset);
-    hsize_t rows = 0;
-    bool was_read = H5Sget_simple_extent_ndims(space) == 1 && H5Sget_simple_extent_dims(space, &rows, NULL) == 1 &&
-                    adopt_columns(&layout, dataset) && rows <= reader->file_size * BEST_COMPRESSION / layout.size &&
-                    read_rows(reader, &layout, table, dataset, rows);
-    hdf5_close(space);
-    hdf5_close(dataset);
+    struct table *table = &archive->profile->tables[id];
+    struct stored stored;
+    if (schema[id].traits & ATTRIBUTES) {
+        record_layout_init(&stored.layout, id);
+        return read_attributes(archive, &stored.layout, table);
+    }
+    bool was_read = open_table(&stored, archive, id);
+    while (was_read && (hsize_t)table->count < stored.rows)
+        was_read = read_batch(archive, &stored, (hsize_t)table->count, table);
+    close_table(&stored);
     return was_read;
 }
 
-static bool check_references(const struct profile *profile, enum table_id id, struct error *error)
+/* Of the rows in memory, the first of which has this number in the file. */
+static bool check_references(const struct profile *profile, enum table_id id, hsize_t first, struct error *error)
 {
     const struct table *table = &profile->tables[id];
-    for (size_t i = 0, offset = 0; i < schema[id].column_count; offset += schema[id].columns[i++].size) {
-        const struct column *column = &schema[id].columns[i];
-        row_id least = column->type == COLUMN_ROW_OR_NONE ? NO_ROW : 0;
-        for (row_id row = 0; column->target != TABLE_none && row < table->count; row++) {
-            row_id value = *(const row_id *)((const char *)table_row(table, row) + offset);
+    struct references references = schema_references(id);
+    for (const struct row_reference *to = references.list; to < references.list + references.count; to++) {
+        row_id least = to->column->type == COLUMN_ROW_OR_NONE ? NO_ROW : 0;
+        for (row_id row = 0; row < table->count; row++) {
+            row_id value = ((const row_id *)table_row(table, row))[to->word];
             /* Only earlier rows of the same table, which rules out cycles. */
-            row_id limit = column->target == id ? row : profile->tables[column->target].count;
+            row_id limit = to->column->target == id ? row : profile->tables[to->column->target].count;
             if (value < least || value >= limit)
-                return fail(error, "row %d of %s has a wrong %s, %d", row, schema[id].path, column->name, value);
+                return fail(error, "row %llu of %s has a wrong %s, %d", (unsigned long long)first + (unsigned)row,
+                            schema[id].path, to->column->name, value);
         }
     }
     return true;
 }
 
-/* Views go through the tasks, and would pass over rows that have none. */
-static bool check_tasks(const struct profile *profile, enum table_id id, struct error *error)
+/* A merge drops a shard with all its threads, and then no sample of another may need them. */
+static bool check_threads(const struct profile *profile, struct error *error)
 {
-    const struct table *table = &profile->tables[id];
-    for (row_id next = 0; next < table->count;) {
-        const struct ranked_row *row = table_row(table, next);
-        struct span task = profile_rank_rows(&profile->tasks, row->rank, row->step);
-        if (task.end - task.begin != 1)
-            return fail(error, "rank %d in %s does not match one row of /tasks", row->rank, schema[id].path);
-        next = profile_rank_rows(table, row->rank, row->step).end;
+    for_each_row (const struct sample_row, sample, &profile->samples)
+        if (process_at(profile, thread_at(profile, sample->thread)->process)->shard != sample->shard)
+            return fail(error, "rank %d in /samples has a thread of another shard", sample->rank);
+    return true;
+}
+
+static bool hand_over(struct profile *profile, enum table_id id, archive_row_taker *take, void *context,
+                      struct error *error)
+{
+    const struct table *batch = &profile->tables[id];
+    for (row_id first = 0, next = 0; first < batch->count; first = next) {
+        const struct task_key *key = table_row(batch, first);
+        while (next < batch->count && memcmp(table_row(batch, next), key, sizeof *key) == 0)
+            next++;
+        int32_t rank = key->rank;
+        row_id task = table_find(&profile->tasks, key);
+        struct table rows = {.rows = table_row(batch, first), .row_size = batch->row_size, .count = next - first};
+        if (task == NO_ROW)
+            return fail(error, "rank %d in %s has no row in /tasks", rank, schema[id].path);
+        if (!take(context, id, task, &rows))
+            return fail(error, "rank %d in %s is out of order", rank, schema[id].path);
     }
     return true;
 }
 
-static bool read_tables(const struct reader *reader, enum archive_part part, struct error *error)
+static bool scan_table(const struct archive *archive, enum table_id id, archive_row_taker *take, void *context,
+                       struct error *error)
 {
-    bool has_summary = H5Lexists(reader->file, "summary", H5P_DEFAULT) > 0;
+    struct profile *profile = archive->profile;
+    struct stored stored;
+    error_set(error, "%s cannot be read", schema[id].path);
+    bool was_read = open_table(&stored, archive, id);
+    for (hsize_t first = 0; was_read && first < stored.rows; first += record_batch(&stored.layout)) {
+        if (profile->job_summary.count)
+            activity_note("reading the archive", (int64_t)first, (int64_t)stored.rows);
+        was_read = read_batch(archive, &stored, first, &profile->tables[id]) &&
+                   check_references(profile, id, first, error) && check_threads(profile, error) &&
+                   hand_over(profile, id, take, context, error);
+        table_truncate(&profile->tables[id], 0);
+    }
+    close_table(&stored);
+    return was_read;
+}
+
+/* Memory that ran out is no damage. */
+static bool conclude(const struct archive *archive, bool was_read, struct error *error)
+{
+    return profile_is_whole(archive->profile, error) &&
+           (was_read || fail(error, "%s is damaged: %s", archive->path, error->text));
+}
+
+bool archive_scan(struct archive *archive, archive_row_taker *take, void *context, struct error *error)
+{
+    bool was_read = true;
+    for (int id = 0; was_read && id < TABLE_COUNT; id++)
+        was_read = !(schema[id].traits & BULK) || scan_table(archive, id, take, context, error);
+    return conclude(archive, was_read, error);
+}
+
+static bool read_tables(const struct archive *archive, enum archive_part part, struct error *error)
+{
+    bool has_summary = H5Lexists(archive->file, "summary", H5P_DEFAULT) > 0;
     for (int id = 0; id < TABLE_COUNT; id++) {
-        if (has_summary ? part == ARCHIVE_BRIEF && !(schema[id].traits & BRIEF) : schema[id].traits & DERIVED)
+        unsigned traits = schema[id].traits;
+        if (traits & BULK || (part == ARCHIVE_BRIEF && !(traits & BRIEF)) || (traits & DERIVED && !has_summary))
             continue;
-        if (!read_table(reader, id))
+        if (!read_table(archive, id))
             return fail(error, "%s cannot be read", schema[id].path);
-        if (!check_references(reader->profile, id, error))
+        if (!check_references(archive->profile, id, 0, error))
             return false;
     }
-    if (has_summary && reader->profile->job_summary.count != 1)
-        return fail(error, "%s does not have one row", schema[TABLE_job_summary].path);
-    profile_sort(reader->profile);
-    for (int id = 0; id < TABLE_COUNT; id++)
-        if (schema[id].traits & RANKED && !check_tasks(reader->profile, id, error))
-            return false;
-    return true;
+    return !has_summary || archive->profile->job_summary.count == 1 ||
+           fail(error, "%s does not have one row", schema[TABLE_job_summary].path);
 }
 
 static bool check_signature(hid_t file, const char *path, struct error *error)
@@ -174,32 +238,46 @@ static bool check_signature(hid_t file, const char *path, struct error *error)
     return true;
 }
 
-static bool open_file(struct reader *reader, const char *path, struct error *error)
+static bool open_file(struct archive *archive, struct error *error)
 {
+    const char *path = archive->path;
     struct stat status;
     if (stat(path, &status) != 0 || access(path, R_OK) != 0)
         return fail(error, "cannot read %s: %m", path);
-    if (!S_ISREG(status.st_mode) || H5Fis_hdf5(path) <= 0)
-        return fail(error, "%s is not a psprofile archive: it is not an HDF5 file", path);
-    reader->file_size = (hsize_t)status.st_size;
-    reader->file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
-    if (reader->file < 0)
-        return fail(error, "%s is cut short or damaged; if it is a copy, copy it again", path);
-    return check_signature(reader->file, path, error);
+    /* By name, this may already be a later checkpoint or merge. */
+    hsize_t size = 0;
+    if (S_ISREG(status.st_mode) && (archive->file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT)) >= 0 &&
+        H5Fget_filesize(archive->file, &size) >= 0) {
+        archive->file_bytes = (int64_t)size;
+        return check_signature(archive->file, path, error);
+    }
+    return S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0
+               ? fail(error, "%s is cut short or damaged; if it is a copy, copy it again", path)
+               : fail(error, "%s is not a psprofile archive: it is not an HDF5 file", path);
 }
 
-struct profile *archive_read(const char *path, enum archive_part part, struct error *error)
+bool archive_open(struct archive *archive, const char *path, enum archive_part part, struct error *error)
 {
     hdf5_prepare();
-    struct reader reader = {.profile = profile_create(), .file = H5I_INVALID_HID};
-    bool was_read = reader.profile ? open_file(&reader, path, error) : fail_memory(error);
-    if (was_read) {
-        was_read = read_tables(&reader, part, error) || fail(error, "%s is damaged: %s", path, error->text);
-        was_read = profile_is_whole(reader.profile, error) && was_read;
-    }
-    hdf5_close(reader.file);
-    if (was_read)
-        return reader.profile;
-    profile_destroy(reader.profile);
-    return NULL;
+    *archive = (struct archive){.profile = profile_create(), .path = path, .file = H5I_INVALID_HID};
+    if (!archive->profile)
+        return fail_memory(error);
+    return open_file(archive, error) && conclude(archive, read_tables(archive, part, error), error);
+}
+
+void archive_close(struct archive *archive)
+{
+    hdf5_close(archive->file);
+    profile_destroy(archive->profile);
+    *archive = (struct archive){.file = H5I_INVALID_HID};
+}
+
+struct profile *archive_read_brief(const char *path, struct error *error)
+{
+    struct archive archive;
+    struct profile *brief = archive_open(&archive, path, ARCHIVE_BRIEF, error) ? archive.profile : NULL;
+    if (brief)
+        archive.profile = NULL;
+    archive_close(&archive);
+    return brief;
 }

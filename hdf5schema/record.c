@@ -121,3 +121,22 @@ hid_t record_selection(hid_t dataset, hsize_t first, hsize_t count)
     hdf5_close(space);
     return H5I_INVALID_HID;
 }
+
+hid_t record_dataset_properties(void)
+{
+    hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_obj_track_times(properties, false);
+    H5Pset_dset_no_attrs_hint(properties, true);
+    return properties;
+}
+
+hid_t record_create_dataset(hid_t parent, const char *path, hid_t type, hsize_t rows, hid_t properties)
+{
+    hid_t space = H5Screate_simple(1, &rows, NULL), linking = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(linking, true);
+    hid_t dataset = H5Dcreate2(parent, path, type, space, linking, properties, H5P_DEFAULT);
+    hdf5_close(linking);
+    hdf5_close(space);
+    hdf5_close(properties);
+    return dataset;
+}

@@ -36,3 +36,8 @@ void record_unpack(const struct record_layout *layout, struct profile *profile, 
 
 /* The dataset's space with some rows selected. The caller closes it. */
 hid_t record_selection(hid_t dataset, hsize_t first, hsize_t count);
+
+hid_t record_dataset_properties(void);
+
+/* Makes any group above it too. Closes the properties. */
+hid_t record_create_dataset(hid_t parent, const char *path, hid_t type, hsize_t rows, hid_t properties);

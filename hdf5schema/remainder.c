@@ -18,18 +18,10 @@ struct cpu_part {
     double claims; /* of its threads, together */
 };
 
-/* Starts as struct ranked_row does. */
 struct task_thread {
-    int32_t rank;
-    row_id step, thread;
+    struct task_key task;
+    row_id thread;
 };
-
-static int compare_tasks(const void *a, const void *b, void *context)
-{
-    (void)context;
-    const struct task_thread *left = a, *right = b;
-    return left->rank != right->rank ? COMPARE(left->rank, right->rank) : COMPARE(left->step, right->step);
-}
 
 void remainder_init(struct remainder *remainder, const struct profile *profile, bool tells_places)
 {
@@ -37,9 +29,9 @@ void remainder_init(struct remainder *remainder, const struct profile *profile, 
     table_init(&remainder->threads_by_task, sizeof(struct task_thread), 0);
     for (row_id id = 0; tells_places && id < profile->threads.count; id++) {
         const struct process_row *process = process_at(profile, thread_at(profile, id)->process);
-        table_append(&remainder->threads_by_task, &(struct task_thread){process->rank, process->step, id});
+        table_append(&remainder->threads_by_task, &(struct task_thread){task_key_of(process), id});
     }
-    table_sort(&remainder->threads_by_task, compare_tasks, NULL);
+    table_sort(&remainder->threads_by_task, task_key_compare, NULL);
     table_init(&remainder->places, sizeof(struct place), offsetof(struct place, sampled));
     table_init(&remainder->cpus, sizeof(struct cpu_part), sizeof(int32_t));
     table_init(&remainder->threads, sizeof(struct thread_part), sizeof(row_id));
@@ -106,7 +98,7 @@ static double claim(struct remainder *remainder, const struct place *place)
 
 static void note_unsampled_threads(struct remainder *remainder, const struct task_row *task)
 {
-    struct span span = profile_rank_rows(&remainder->threads_by_task, task->rank, task->step);
+    struct span span = profile_task_span(&remainder->threads_by_task, task_key_of(task));
     for (row_id id = span.begin; id < span.end; id++) {
         row_id thread = ((const struct task_thread *)table_row(&remainder->threads_by_task, id))->thread;
         if (table_find(&remainder->threads, &thread) == NO_ROW)

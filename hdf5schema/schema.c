@@ -15,6 +15,16 @@ PROFILE_TABLES(DESCRIBE_COLUMNS)
     {path, table##_columns, LENGTH(table##_columns), sizeof(struct row##_row), traits},
 const struct table_schema schema[TABLE_COUNT] = {PROFILE_TABLES(DESCRIBE_TABLE)};
 
+struct references schema_references(enum table_id id)
+{
+    struct references references = {0};
+    for (size_t i = 0, offset = 0; i < schema[id].column_count; offset += schema[id].columns[i++].size)
+        if (schema[id].columns[i].target != TABLE_none)
+            references.list[references.count++] =
+                (struct row_reference){offset / sizeof(row_id), &schema[id].columns[i]};
+    return references;
+}
+
 int64_t column_get(const struct column *column, const void *field)
 {
     int64_t wide;

@@ -3,9 +3,8 @@
  * merge all follow from these lists. docs/archive.md says what each column means.
  *
  * A column is C(role, type, name, the table that it refers to):
- *   KEY      identifies the row; these come first
- *   VERSION  only grows while a job runs: of two rows with one key, the merge keeps the one where it is larger
- *   VALUE    anything else
+ *   KEY    identifies the row; these come first
+ *   VALUE  anything else. Of two rows with one key, the merge keeps the one whose first differing value is larger
  * A table refers only to tables above it in PROFILE_TABLES, or to its own earlier rows.
  */
 #pragma once
@@ -16,46 +15,58 @@
 #define SCHEMA_VERSION 1
 
 // clang-format off
-#define JOB_COLUMNS(C)                      \
-    C(VALUE,   INT64, job,            none) \
-    C(VALUE,   TEXT,  job_name,       none) \
-    C(VALUE,   TEXT,  cluster,        none) \
-    C(VALUE,   TEXT,  user,           none) \
-    C(VALUE,   TEXT,  account,        none) \
-    C(VALUE,   TEXT,  partition,      none) \
-    C(VALUE,   TEXT,  allocation,     none) \
-    C(VALUE,   TEXT,  state,          none)
+#define JOB_COLUMNS(C)                 \
+    C(VALUE, INT64, job,         none) \
+    C(VALUE, INT64, array_job,   none) \
+    C(VALUE, INT64, array_index, none) \
+    C(VALUE, TEXT,  job_name,    none) \
+    C(VALUE, TEXT,  cluster,     none) \
+    C(VALUE, TEXT,  user,        none) \
+    C(VALUE, TEXT,  account,     none) \
+    C(VALUE, TEXT,  partition,   none) \
+    C(VALUE, TEXT,  allocation,  none) \
+    C(VALUE, TEXT,  state,       none) \
+    C(VALUE, TEXT,  ending,      none)
 
-#define MODULE_COLUMNS(C)                   \
-    C(KEY,     TEXT,  path,           none) \
-    C(KEY,     TEXT,  build_id,       none) \
-    C(KEY,     INT64, size_bytes,     none) \
-    C(KEY,     INT64, modified_ns,    none) \
-    C(KEY,     INT32, opened,         none)
+#define ATTEMPT_COLUMNS(C)               \
+    C(KEY,   INT64, job,           none) \
+    C(KEY,   INT32, attempt,       none) \
+    C(VALUE, INT32, certainty,     none) \
+    C(VALUE, INT64, start_ns,      none) \
+    C(VALUE, INT64, end_ns,        none) \
+    C(VALUE, INT64, time_limit_ns, none) \
+    C(VALUE, TEXT,  ending,        none)
 
-#define FUNCTION_COLUMNS(C)                    \
-    C(KEY,     TEXT,  name,           none)    \
-    C(KEY,     ROW,   module,         modules)
+#define MODULE_COLUMNS(C)            \
+    C(KEY, TEXT,  path,        none) \
+    C(KEY, TEXT,  build_id,    none) \
+    C(KEY, INT64, size_bytes,  none) \
+    C(KEY, INT64, modified_ns, none) \
+    C(KEY, INT32, opened,      none)
 
-#define FILE_COLUMNS(C) \
-    C(KEY,     TEXT,  path,           none)
+#define FUNCTION_COLUMNS(C)       \
+    C(KEY, TEXT, name,   none)    \
+    C(KEY, ROW,  module, modules)
 
-#define SOURCE_COLUMNS(C)                            \
-    C(KEY,     ROW,         function,     functions) \
-    C(KEY,     ROW,         file,         files)     \
-    C(KEY,     INT32,       line,         none)      \
-    C(KEY,     ROW_OR_NONE, inlined_into, sources)
+#define FILE_COLUMNS(C)      \
+    C(KEY, TEXT, path, none)
 
-#define LOCATION_COLUMNS(C)                      \
-    C(KEY,     ROW,         module,   modules)   \
-    C(KEY,     INT64,       address,  none)      \
-    C(VERSION, INT32,       detail,   none)      \
-    C(VALUE,   ROW,         function, functions) \
-    C(VALUE,   ROW_OR_NONE, source,   sources)
+#define SOURCE_COLUMNS(C)                        \
+    C(KEY, ROW,         function,     functions) \
+    C(KEY, ROW,         file,         files)     \
+    C(KEY, INT32,       line,         none)      \
+    C(KEY, ROW_OR_NONE, inlined_into, sources)
 
-#define STACK_COLUMNS(C)                         \
-    C(KEY,     ROW_OR_NONE, parent,   stacks)    \
-    C(KEY,     ROW,         location, locations)
+#define LOCATION_COLUMNS(C)                    \
+    C(KEY,   ROW,         module,   modules)   \
+    C(KEY,   INT64,       address,  none)      \
+    C(VALUE, INT32,       detail,   none)      \
+    C(VALUE, ROW,         function, functions) \
+    C(VALUE, ROW_OR_NONE, source,   sources)
+
+#define STACK_COLUMNS(C)                     \
+    C(KEY, ROW_OR_NONE, parent,   stacks)    \
+    C(KEY, ROW,         location, locations)
 
 #define EVENT_COLUMNS(C)          \
     C(KEY, TEXT,  name,     none) \
@@ -91,32 +102,43 @@
     C(VALUE, TEXT,        kernel,       none)       \
     C(VALUE, INT64,       memory_bytes, none)
 
-#define STEP_COLUMNS(C)                     \
-    C(KEY,     INT64, job,            none) \
-    C(KEY,     TEXT,  name,           none) \
-    C(KEY,     INT32, attempt,        none) \
-    C(KEY,     INT64, launch,         none) \
-    C(VALUE,   TEXT,  command,        none) \
-    C(VALUE,   INT32, tasks,          none) \
-    C(VALUE,   INT32, nodes,          none) \
-    C(VALUE,   INT32, nodes_final,    none) \
-    C(VALUE,   INT64, start_ns,       none) \
-    C(VALUE,   INT64, end_ns,         none)
+#define HOLDING_COLUMNS(C)                  \
+    C(KEY,   ROW,   attempt,      attempts) \
+    C(KEY,   ROW,   node,         nodes)    \
+    C(VALUE, INT32, cpus,         none)     \
+    C(VALUE, INT64, memory_bytes, none)     \
+    C(VALUE, INT32, gpus,         none)
 
-#define SHARD_COLUMNS(C)                        \
-    C(KEY,     ROW,   step,              steps) \
-    C(KEY,     ROW,   node,              nodes) \
-    C(VERSION, INT32, checkpoint,        none)  \
-    C(VALUE,   INT32, final,             none)  \
-    C(VALUE,   INT64, start_ns,          none)  \
-    C(VALUE,   INT64, end_ns,            none)  \
-    C(VALUE,   INT32, bound_cores,       none)  \
-    C(VALUE,   INT64, peak_memory_bytes, none)  \
-    C(VALUE,   INT32, stack_copy_bytes,  none)  \
-    C(VALUE,   INT32, descriptors,       none)  \
-    C(VALUE,   INT64, lost_records,      none)  \
-    C(VALUE,   INT64, collector_cpu_ns,  none)  \
-    C(VALUE,   TEXT,  problem,           none)
+#define STEP_COLUMNS(C)                \
+    C(KEY,   INT64, job,         none) \
+    C(KEY,   INT32, attempt,     none) \
+    C(KEY,   INT64, launch,      none) \
+    C(KEY,   TEXT,  name,        none) \
+    C(VALUE, TEXT,  command,     none) \
+    C(VALUE, INT32, tasks,       none) \
+    C(VALUE, INT32, nodes,       none) \
+    C(VALUE, TEXT,  node_list,   none) \
+    C(VALUE, INT32, nodes_final, none) \
+    C(VALUE, INT64, start_ns,    none) \
+    C(VALUE, INT64, end_ns,      none)
+
+#define SHARD_COLUMNS(C)                      \
+    C(KEY,   ROW,   step,              steps) \
+    C(KEY,   ROW,   node,              nodes) \
+    C(KEY,   INT64, start_ns,          none)  \
+    C(VALUE, INT32, checkpoint,        none)  \
+    C(VALUE, INT32, final,             none)  \
+    C(VALUE, INT64, end_ns,            none)  \
+    C(VALUE, INT64, unseen_ns,         none)  \
+    C(VALUE, INT32, stopped,           none)  \
+    C(VALUE, INT32, oom_kills,         none)  \
+    C(VALUE, INT32, bound_cores,       none)  \
+    C(VALUE, INT64, peak_memory_bytes, none)  \
+    C(VALUE, INT32, stack_copy_bytes,  none)  \
+    C(VALUE, INT32, descriptors,       none)  \
+    C(VALUE, INT64, lost_records,      none)  \
+    C(VALUE, INT64, collector_cpu_ns,  none)  \
+    C(VALUE, TEXT,  problem,           none)
 
 #define USAGE_COLUMNS(C)                        \
     C(VALUE, INT64, user_ns,              none) \
@@ -131,82 +153,95 @@
     C(VALUE, INT64, read_bytes,           none) \
     C(VALUE, INT64, written_bytes,        none)
 
-#define TASK_COLUMNS(C)                      \
-    C(KEY,     INT32, rank,           none)  \
-    C(KEY,     ROW,   step,           steps) \
-    C(VERSION, INT32, checkpoint,     none)  \
-    C(VALUE,   ROW,   node,           nodes) \
-    C(VALUE,   INT32, pid,            none)  \
-    C(VALUE,   TEXT,  binding,        none)  \
-    C(VALUE,   TEXT,  sampled_cpus,   none)  \
-    C(VALUE,   TEXT,  counted_cpus,   none)  \
-    C(VALUE,   INT32, exit_code,      none)  \
-    C(VALUE,   INT32, signal,         none)  \
-    C(VALUE,   INT64, cpu_ns,         none)  \
-    C(VALUE,   INT64, clock_ns,       none)  \
-    C(VALUE,   INT64, peak_rss_bytes, none)  \
+/* Which task a row is of. */
+#define TASK_KEY_COLUMNS(C)      \
+    C(KEY, INT32, rank,  none)   \
+    C(KEY, ROW,   step,  steps)  \
+    C(KEY, ROW,   shard, shards)
+
+#define TASK_COLUMNS(C)                    \
+    TASK_KEY_COLUMNS(C)                    \
+    C(VALUE, ROW,   node,           nodes) \
+    C(VALUE, INT32, nested,         none)  \
+    C(VALUE, INT32, pid,            none)  \
+    C(VALUE, TEXT,  binding,        none)  \
+    C(VALUE, TEXT,  sampled_cpus,   none)  \
+    C(VALUE, TEXT,  counted_cpus,   none)  \
+    C(VALUE, INT32, exit_code,      none)  \
+    C(VALUE, INT32, signal,         none)  \
+    C(VALUE, INT64, cpu_ns,         none)  \
+    C(VALUE, INT64, clock_ns,       none)  \
+    C(VALUE, INT64, peak_rss_bytes, none)  \
     USAGE_COLUMNS(C)
 
-#define PROCESS_COLUMNS(C)                   \
-    C(KEY,     INT32, rank,           none)  \
-    C(KEY,     ROW,   step,           steps) \
-    C(KEY,     INT32, pid,            none)  \
-    C(KEY,     INT64, start_ns,       none)  \
-    C(VERSION, INT32, checkpoint,     none)  \
-    C(VALUE,   ROW,   node,           nodes) \
-    C(VALUE,   TEXT,  program,        none)  \
-    C(VALUE,   INT64, peak_rss_bytes, none)  \
+#define PROCESS_COLUMNS(C)                 \
+    TASK_KEY_COLUMNS(C)                    \
+    C(KEY,   INT32, pid,            none)  \
+    C(KEY,   INT64, start_ns,       none)  \
+    C(VALUE, ROW,   node,           nodes) \
+    C(VALUE, TEXT,  program,        none)  \
+    C(VALUE, INT64, peak_rss_bytes, none)  \
     USAGE_COLUMNS(C)
 
-#define THREAD_COLUMNS(C)                    \
-    C(KEY,     ROW,   process,    processes) \
-    C(KEY,     INT32, tid,        none)      \
-    C(VERSION, INT32, checkpoint, none)      \
-    C(VALUE,   TEXT,  name,       none)      \
-    C(VALUE,   TEXT,  binding,    none)      \
-    C(VALUE,   INT32, cpu,        none)      \
+#define THREAD_COLUMNS(C)               \
+    C(KEY,   ROW,   process, processes) \
+    C(KEY,   INT32, tid,     none)      \
+    C(VALUE, TEXT,  name,    none)      \
+    C(VALUE, TEXT,  binding, none)      \
+    C(VALUE, INT32, cpu,     none)      \
     USAGE_COLUMNS(C)
 
-#define SAMPLE_COLUMNS(C)                      \
-    C(KEY,     INT32, rank,           none)    \
-    C(KEY,     ROW,   step,           steps)   \
-    C(KEY,     ROW,   event,          events)  \
-    C(KEY,     ROW,   thread,         threads) \
-    C(KEY,     INT32, cpu,            none)    \
-    C(KEY,     ROW,   stack,          stacks)  \
-    C(KEY,     INT32, walk_end,       none)    \
-    C(VERSION, INT64, samples,        none)    \
-    C(VALUE,   INT64, weight,         none)
+#define SAMPLE_COLUMNS(C)              \
+    TASK_KEY_COLUMNS(C)                \
+    C(KEY,   ROW,   event,    events)  \
+    C(KEY,   ROW,   thread,   threads) \
+    C(KEY,   INT32, cpu,      none)    \
+    C(KEY,   ROW,   stack,    stacks)  \
+    C(KEY,   INT32, walk_end, none)    \
+    C(VALUE, INT64, samples,  none)    \
+    C(VALUE, INT64, weight,   none)
 
-#define COUNTER_COLUMNS(C)                \
-    C(KEY,     INT32, rank,       none)   \
-    C(KEY,     ROW,   step,       steps)  \
-    C(KEY,     ROW,   event,      events) \
-    C(KEY,     INT32, cpu,        none)   \
-    C(VERSION, INT64, cpu_ns,     none)   \
-    C(VALUE,   INT64, running_ns, none)   \
-    C(VALUE,   INT64, count,      none)
+#define COUNTER_COLUMNS(C)              \
+    TASK_KEY_COLUMNS(C)                 \
+    C(KEY,   ROW,   event,      events) \
+    C(KEY,   INT32, cpu,        none)   \
+    C(VALUE, INT64, cpu_ns,     none)   \
+    C(VALUE, INT64, running_ns, none)   \
+    C(VALUE, INT64, count,      none)
 
-#define BIN_COLUMNS(C)                      \
-    C(KEY,     INT32, rank,          none)  \
-    C(KEY,     ROW,   step,          steps) \
-    C(KEY,     INT32, bin,           none)  \
-    C(VERSION, INT32, checkpoint,    none)  \
-    C(VALUE,   INT64, start_ns,      none)  \
-    C(VALUE,   INT64, length_ns,     none)  \
-    C(VALUE,   INT64, cpu_ns,        none)  \
-    C(VALUE,   INT64, rss_bytes,     none)  \
-    C(VALUE,   INT64, read_bytes,    none)  \
-    C(VALUE,   INT64, written_bytes, none)
+#define BIN_COLUMNS(C)                   \
+    TASK_KEY_COLUMNS(C)                  \
+    C(KEY,   INT32, bin,           none) \
+    C(VALUE, INT64, start_ns,      none) \
+    C(VALUE, INT64, length_ns,     none) \
+    C(VALUE, INT64, cpu_ns,        none) \
+    C(VALUE, INT64, rss_bytes,     none) \
+    C(VALUE, INT64, read_bytes,    none) \
+    C(VALUE, INT64, written_bytes, none)
 
 #define JOB_SUMMARY_COLUMNS(C)                \
     C(VALUE, TEXT,  command,            none) \
     C(VALUE, INT64, elapsed_ns,         none) \
+    C(VALUE, INT64, seen_until_ns,      none) \
+    C(VALUE, INT64, time_limit_ns,      none) \
+    C(VALUE, INT32, jobs,               none) \
+    C(VALUE, INT32, requeues,           none) \
     C(VALUE, INT32, steps,              none) \
     C(VALUE, INT32, nodes,              none) \
     C(VALUE, INT32, ranks,              none) \
+    C(VALUE, INT32, nested_tasks,       none) \
     C(VALUE, INT32, cores,              none) \
     C(VALUE, INT32, bound_cores,        none) \
+    C(VALUE, INT32, held_nodes,         none) \
+    C(VALUE, INT32, held_cpus,          none) \
+    C(VALUE, INT32, held_cores,         none) \
+    C(VALUE, INT64, held_memory_bytes,  none) \
+    C(VALUE, INT32, held_gpus,          none) \
+    C(VALUE, TEXT,  idle_nodes,         none) \
+    C(VALUE, TEXT,  partial_nodes,      none) \
+    C(VALUE, TEXT,  missing_nodes,      none) \
+    C(VALUE, INT64, unseen_ns,          none) \
+    C(VALUE, INT32, oom_kills,          none) \
     C(VALUE, INT32, shards_expected,    none) \
     C(VALUE, INT32, shards_final,       none) \
     C(VALUE, INT32, shards_partial,     none) \
@@ -229,27 +264,32 @@
     C(VALUE, INT64, lost_records,       none) \
     C(VALUE, TEXT,  problem,            none)
 
-#define EVENT_SUMMARY_COLUMNS(C)            \
-    C(KEY,     TEXT,  name,           none) \
-    C(VALUE,   TEXT,  unit,           none) \
-    C(VALUE,   INT32, substituted,    none) \
-    C(VALUE,   INT64, samples,        none) \
-    C(VALUE,   INT64, whole_samples,  none) \
-    C(VALUE,   INT32, usual_break,    none) \
-    C(VALUE,   INT32, functions,      none) \
-    C(VALUE,   REAL,  total,          none) \
-    C(VALUE,   REAL,  kernel,         none) \
-    C(VALUE,   REAL,  unsampled,      none)
+#define GAP_COLUMNS(C)               \
+    C(KEY, TEXT,        kind, none)  \
+    C(KEY, TEXT,        node, none)  \
+    C(KEY, ROW_OR_NONE, step, steps)
 
-#define FUNCTION_SUMMARY_COLUMNS(C)         \
-    C(VALUE,   TEXT,  event,          none) \
-    C(VALUE,   TEXT,  function,       none) \
-    C(VALUE,   TEXT,  module,         none) \
-    C(VALUE,   TEXT,  file,           none) \
-    C(VALUE,   INT32, line,           none) \
-    C(VALUE,   REAL,  total,          none) \
-    C(VALUE,   REAL,  most,           none) \
-    C(VALUE,   INT32, most_rank,      none)
+#define EVENT_SUMMARY_COLUMNS(C)         \
+    C(KEY,   TEXT,  name,          none) \
+    C(VALUE, TEXT,  unit,          none) \
+    C(VALUE, INT32, substituted,   none) \
+    C(VALUE, INT64, samples,       none) \
+    C(VALUE, INT64, whole_samples, none) \
+    C(VALUE, INT32, usual_break,   none) \
+    C(VALUE, INT32, functions,     none) \
+    C(VALUE, REAL,  total,         none) \
+    C(VALUE, REAL,  kernel,        none) \
+    C(VALUE, REAL,  unsampled,     none)
+
+#define FUNCTION_SUMMARY_COLUMNS(C)  \
+    C(VALUE, TEXT,  event,     none) \
+    C(VALUE, TEXT,  function,  none) \
+    C(VALUE, TEXT,  module,    none) \
+    C(VALUE, TEXT,  file,      none) \
+    C(VALUE, INT32, line,      none) \
+    C(VALUE, REAL,  total,     none) \
+    C(VALUE, REAL,  most,      none) \
+    C(VALUE, INT32, most_rank, none)
 
 #define COUNT_SUMMARY_COLUMNS(C)      \
     C(VALUE, TEXT,  name,       none) \
@@ -268,44 +308,63 @@
     C(VALUE, REAL,  coverage,   none)
 
 /* T(table, one of its rows, path in the archive, columns, traits) */
-#define PROFILE_TABLES(T)                                                                                        \
-    T(job,                job,              "/",                  JOB_COLUMNS,              ATTRIBUTES | BRIEF)  \
-    T(modules,            module,           "/modules",           MODULE_COLUMNS,           0)                   \
-    T(functions,          function,         "/functions",         FUNCTION_COLUMNS,         0)                   \
-    T(files,              file,             "/files",             FILE_COLUMNS,             0)                   \
-    T(sources,            source,           "/sources",           SOURCE_COLUMNS,           0)                   \
-    T(locations,          location,         "/locations",         LOCATION_COLUMNS,         0)                   \
-    T(stacks,             stack,            "/stacks",            STACK_COLUMNS,            0)                   \
-    T(events,             event,            "/events",            EVENT_COLUMNS,            0)                   \
-    T(metrics,            metric,           "/metrics",           METRIC_COLUMNS,           0)                   \
-    T(node_kinds,         node_kind,        "/node_kinds",        NODE_KIND_COLUMNS,        0)                   \
-    T(topology,           part,             "/topology",          PART_COLUMNS,             0)                   \
-    T(nodes,              node,             "/nodes",             NODE_COLUMNS,             0)                   \
-    T(steps,              step,             "/steps",             STEP_COLUMNS,             0)                   \
-    T(shards,             shard,            "/shards",            SHARD_COLUMNS,            0)                   \
-    T(tasks,              task,             "/tasks",             TASK_COLUMNS,             RANKED)              \
-    T(processes,          process,          "/processes",         PROCESS_COLUMNS,          0)                   \
-    T(threads,            thread,           "/threads",           THREAD_COLUMNS,           0)                   \
-    T(samples,            sample,           "/samples",           SAMPLE_COLUMNS,           RANKED | RANK_VIEWS) \
-    T(counters,           counter,          "/counters",          COUNTER_COLUMNS,          RANKED | RANK_VIEWS) \
-    T(timeline,           bin,              "/timeline",          BIN_COLUMNS,              RANKED)              \
-    T(job_summary,        job_summary,      "/summary/job",       JOB_SUMMARY_COLUMNS,      DERIVED | BRIEF)     \
-    T(event_summaries,    event_summary,    "/summary/events",    EVENT_SUMMARY_COLUMNS,    DERIVED | BRIEF)     \
-    T(count_summaries,    count_summary,    "/summary/counts",    COUNT_SUMMARY_COLUMNS,    DERIVED | BRIEF)     \
+#define PROFILE_TABLES(T)                                                                                       \
+    T(job,                job,              "/",                  JOB_COLUMNS,              ATTRIBUTES | BRIEF) \
+    T(attempts,           attempt,          "/attempts",          ATTEMPT_COLUMNS,          BRIEF)              \
+    T(modules,            module,           "/modules",           MODULE_COLUMNS,           0)                  \
+    T(functions,          function,         "/functions",         FUNCTION_COLUMNS,         0)                  \
+    T(files,              file,             "/files",             FILE_COLUMNS,             0)                  \
+    T(sources,            source,           "/sources",           SOURCE_COLUMNS,           0)                  \
+    T(locations,          location,         "/locations",         LOCATION_COLUMNS,         0)                  \
+    T(stacks,             stack,            "/stacks",            STACK_COLUMNS,            0)                  \
+    T(events,             event,            "/events",            EVENT_COLUMNS,            0)                  \
+    T(metrics,            metric,           "/metrics",           METRIC_COLUMNS,           0)                  \
+    T(node_kinds,         node_kind,        "/node_kinds",        NODE_KIND_COLUMNS,        0)                  \
+    T(topology,           part,             "/topology",          PART_COLUMNS,             0)                  \
+    T(nodes,              node,             "/nodes",             NODE_COLUMNS,             0)                  \
+    T(allocation,         holding,          "/allocation",        HOLDING_COLUMNS,          0)                  \
+    T(steps,              step,             "/steps",             STEP_COLUMNS,             0)                  \
+    T(shards,             shard,            "/shards",            SHARD_COLUMNS,            OF_SHARD)           \
+    T(tasks,              task,             "/tasks",             TASK_COLUMNS,             OF_SHARD)           \
+    T(processes,          process,          "/processes",         PROCESS_COLUMNS,          OF_SHARD)           \
+    T(threads,            thread,           "/threads",           THREAD_COLUMNS,           OF_SHARD)           \
+    T(samples,            sample,           "/samples",           SAMPLE_COLUMNS,           BULK | RANK_VIEWS)  \
+    T(counters,           counter,          "/counters",          COUNTER_COLUMNS,          BULK | RANK_VIEWS)  \
+    T(timeline,           bin,              "/timeline",          BIN_COLUMNS,              BULK)               \
+    T(job_summary,        job_summary,      "/summary/job",       JOB_SUMMARY_COLUMNS,      DERIVED | BRIEF)    \
+    T(gaps,               gap,              "/summary/gaps",      GAP_COLUMNS,              DERIVED)            \
+    T(event_summaries,    event_summary,    "/summary/events",    EVENT_SUMMARY_COLUMNS,    DERIVED | BRIEF)    \
+    T(count_summaries,    count_summary,    "/summary/counts",    COUNT_SUMMARY_COLUMNS,    DERIVED | BRIEF)    \
     T(function_summaries, function_summary, "/summary/functions", FUNCTION_SUMMARY_COLUMNS, DERIVED | BRIEF)
 // clang-format on
 
 enum table_trait {
     ATTRIBUTES = 1, /* one row, stored as attributes */
-    RANKED = 2,     /* starts as struct ranked_row does, and is sorted by its key; no table refers to it */
-    RANK_VIEWS = 4, /* has a view for each rank */
-    DERIVED = 8,    /* computed from the others: never merged, and absent from shards */
-    BRIEF = 16,     /* read for the default report, so its size must not follow the job's */
+    OF_SHARD = 2,   /* its rows come and go with their shard, which a later checkpoint replaces whole */
+    BULK = 4, /* likewise, but too large for memory. Starts with a task's key, has no text, and nothing refers to it */
+    RANK_VIEWS = 8, /* has a view for each rank */
+    DERIVED = 16,   /* computed from the others: never merged, and absent from shards */
+    BRIEF = 32,     /* read for the default report, so its size must not follow the job's */
 };
 
-struct ranked_row {
+struct task_key {
     int32_t rank;
-    row_id step;
+    row_id step, shard;
+};
+#define task_key_of(row) ((struct task_key){(row)->rank, (row)->step, (row)->shard})
+
+/* steps.name of a batch script. */
+#define STEP_BATCH "batch"
+
+/* tasks.rank of a task that only started ranks, as mpirun does. */
+#define LAUNCHER_RANK (-1)
+
+/* attempts.certainty: where the ending comes from. */
+enum certainty {
+    STILL_RUNNING,
+    ENDING_INFERRED,
+    ENDING_OF_SCRIPT,
+    ENDING_FROM_SLURM,
 };
 
 /* locations.detail: how much is known of an address. */
@@ -373,7 +432,6 @@ enum table_id {
 
 enum column_role {
     COLUMN_KEY,
-    COLUMN_VERSION,
     COLUMN_VALUE,
 };
 
@@ -394,7 +452,7 @@ struct column {
     enum table_id target;
 };
 
-#define MAX_COLUMNS 40
+#define MAX_COLUMNS 64
 
 struct table_schema {
     const char *path;
@@ -405,6 +463,16 @@ struct table_schema {
 };
 
 extern const struct table_schema schema[TABLE_COUNT];
+
+/* The columns of a table that refer to rows, by their place among its 32-bit words. */
+struct references {
+    int count;
+    struct row_reference {
+        size_t word;
+        const struct column *column;
+    } list[8];
+};
+struct references schema_references(enum table_id id);
 
 /* The value of an integer, text or row column, given the address of the field. */
 int64_t column_get(const struct column *column, const void *field);

@@ -1,6 +1,8 @@
 /* What the default report shows, computed once when the archive is written. */
 #pragma once
 
+#include <string.h>
+
 #include "hdf5schema/profile.h"
 
 /* The functions kept for each event. */
@@ -10,10 +12,29 @@
 #define STATE_COMPLETE "complete"
 #define STATE_PARTIAL "partial"
 
-/* Fills the DERIVED tables, the job's state, and each step's times and final nodes. The profile is sorted. */
+/* Of the job's endings, which are Slurm's states, those that psprofile also gives. */
+#define ENDING_RUNNING "RUNNING"
+#define ENDING_COMPLETED "COMPLETED"
+#define ENDING_FAILED "FAILED"
+#define ENDING_OUT_OF_MEMORY "OUT_OF_MEMORY"
+
+static inline bool summary_has_ending(const struct profile *profile, const char *ending)
+{
+    return strcmp(profile_text(profile, job_at(profile, 0)->ending), ending) == 0;
+}
+
+static inline bool shard_is_whole(const struct shard_row *shard)
+{
+    return shard->final && !shard->unseen_ns;
+}
+
+/* Fills the DERIVED tables, the job's state and ending, and each step's times and final nodes. The profile is sorted.
+ */
 bool summary_compute(struct profile *profile, struct error *error);
 
-/* The part of that in count_summary.c: each count and metric across the ranks. */
+/* Its parts: the job's row; in that, what was held and which nodes lack data; and each count across the ranks. */
+void summary_compute_job(struct profile *profile);
+void summary_find_gaps(struct profile *profile, struct job_summary_row *summary);
 bool summary_compute_counts(struct profile *profile, struct error *error);
 
 /*

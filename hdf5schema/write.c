@@ -1,27 +1,28 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "common/activity.h"
 #include "common/basics.h"
-#include "common/text.h"
 #include "hdf5schema/archive.h"
+#include "hdf5schema/rank_views.h"
 #include "hdf5schema/record.h"
-#include "hdf5schema/summary.h"
 
 /* Below this, the filters' own metadata takes more than they save. */
 #define COMPRESS_FROM_BYTES 256
 #define DEFLATE_LEVEL 4
 /* Up to this many links or attributes stay in their object's header, which saves a heap and a tree. */
 #define COMPACT_ENTRIES 32
+#define WRITE_BYTES ((size_t)1 << 20)
+/* Up to about a few megabytes, a file is built in memory. */
+#define SMALL_FILE_ROWS 1000000
 
 struct writer {
     const struct profile *profile;
     hid_t file;
-    hid_t make_groups; /* link creation properties */
 };
 
 static void fit_layout(struct record_layout *layout, const struct profile *profile, enum table_id id)
@@ -67,27 +68,9 @@ static bool write_attributes(const struct writer *writer, const struct record_la
     return written;
 }
 
-static hid_t dataset_properties(void)
-{
-    hid_t properties = H5Pcreate(H5P_DATASET_CREATE);
-    H5Pset_obj_track_times(properties, false);
-    H5Pset_dset_no_attrs_hint(properties, true);
-    return properties;
-}
-
-/* Closes the properties. */
-static hid_t create_dataset(const struct writer *writer, const char *path, hid_t type, hsize_t rows, hid_t properties)
-{
-    hid_t space = H5Screate_simple(1, &rows, NULL);
-    hid_t dataset = H5Dcreate2(writer->file, path, type, space, writer->make_groups, properties, H5P_DEFAULT);
-    hdf5_close(space);
-    hdf5_close(properties);
-    return dataset;
-}
-
 static hid_t table_properties(const struct record_layout *layout, size_t rows)
 {
-    hid_t properties = dataset_properties();
+    hid_t properties = record_dataset_properties();
     if (rows * layout->size < COMPRESS_FROM_BYTES) {
         /* Inside the object's header, whose checksum then covers the rows as deflate's does. */
         H5Pset_layout(properties, H5D_COMPACT);
@@ -101,132 +84,136 @@ static hid_t table_properties(const struct record_layout *layout, size_t rows)
     return properties;
 }
 
-static bool write_rows(const struct writer *writer, const struct record_layout *layout, const struct table *table,
-                       hid_t dataset, hid_t type)
+/* Gathers rows into whole chunks. */
+struct outlet {
+    const struct profile *profile;
+    struct record_layout layout;
+    hid_t dataset, type;
+    char *records;
+    hsize_t rows, written, held;
+};
+
+static bool flush(struct outlet *outlet)
 {
-    size_t rows = (size_t)table->count, batch = MIN(record_batch(layout), rows);
-    char *records = malloc(batch * layout->size + 1);
-    bool written = records;
-    for (size_t first = 0; written && first < rows; first += batch) {
-        hsize_t count = MIN(batch, rows - first);
-        for (size_t i = 0; layout->has_text && i < count; i++)
-            record_pack(layout, writer->profile, table_row(table, (row_id)(first + i)), records + i * layout->size);
-        hid_t from = H5Screate_simple(1, &count, NULL), to = record_selection(dataset, first, count);
-        written = H5Dwrite(dataset, type, from, to, H5P_DEFAULT,
-                           layout->has_text ? records : table_row(table, (row_id)first)) >= 0;
-        hdf5_close(from);
-        hdf5_close(to);
-    }
-    free(records);
+    hid_t from = H5Screate_simple(1, &outlet->held, NULL),
+          to = record_selection(outlet->dataset, outlet->written, outlet->held);
+    bool written = H5Dwrite(outlet->dataset, outlet->type, from, to, H5P_DEFAULT, outlet->records) >= 0;
+    hdf5_close(from);
+    hdf5_close(to);
+    outlet->written += outlet->held;
+    outlet->held = 0;
+    activity_note(outlet->layout.table->path, (int64_t)outlet->written, (int64_t)outlet->rows);
     return written;
 }
 
-static bool write_rank_view(const struct writer *writer, enum table_id id, hid_t dataset, hid_t type, int32_t rank)
+static bool put_rows(struct outlet *outlet, const struct table *rows)
 {
-    struct span span = profile_rank_rows(&writer->profile->tables[id], rank, NO_ROW);
-    hsize_t count = (hsize_t)(span.end - span.begin);
-    hid_t properties = dataset_properties();
-    bool mapped = true;
-    if (count) {
-        hid_t view = H5Screate_simple(1, &count, NULL), source = record_selection(dataset, (hsize_t)span.begin, count);
-        /* "." is this file, under whatever name it has when it is read. */
-        mapped = H5Pset_virtual(properties, view, ".", schema[id].path, source) >= 0;
-        hdf5_close(view);
-        hdf5_close(source);
-    }
-    char path[64];
-    snprintf(path, sizeof path, "/ranks/%d%s", rank, schema[id].path);
-    hid_t created = create_dataset(writer, path, type, count, properties);
-    return hdf5_close(created) && created >= 0 && mapped;
-}
-
-static bool write_rank_views(const struct writer *writer, enum table_id id, hid_t dataset, hid_t type)
-{
-    const struct profile *profile = writer->profile;
-    for (row_id task = 0; task < profile->tasks.count; task++) {
-        int32_t rank = task_at(profile, task)->rank;
-        bool is_new = task == 0 || rank != task_at(profile, task - 1)->rank;
-        if (is_new && !write_rank_view(writer, id, dataset, type, rank))
+    const struct record_layout *layout = &outlet->layout;
+    for (row_id next = 0; next < rows->count;) {
+        size_t count =
+            layout->has_text ? 1 : MIN((size_t)(rows->count - next), record_batch(layout) - (size_t)outlet->held);
+        char *to = outlet->records + outlet->held * layout->size;
+        if (layout->has_text)
+            record_pack(layout, outlet->profile, table_row(rows, next), to);
+        else
+            memcpy(to, table_row(rows, next), count * layout->size);
+        next += (row_id)count;
+        outlet->held += count;
+        if ((outlet->held == record_batch(layout) || outlet->written + outlet->held == outlet->rows) && !flush(outlet))
             return false;
     }
     return true;
 }
 
-static bool write_table(const struct writer *writer, enum table_id id, bool with_views)
+static bool is_in_bulk(const struct profile *profile, enum table_id id)
 {
-    const struct table *table = &writer->profile->tables[id];
-    struct record_layout layout;
-    fit_layout(&layout, writer->profile, id);
-    if (schema[id].traits & ATTRIBUTES)
-        return write_attributes(writer, &layout, table);
-
-    size_t rows = (size_t)table->count;
-    hid_t type = record_type(&layout);
-    hid_t dataset = create_dataset(writer, schema[id].path, type, rows, table_properties(&layout, rows));
-    bool written = dataset >= 0 && write_rows(writer, &layout, table, dataset, type);
-    if (written && with_views && schema[id].traits & RANK_VIEWS)
-        written = write_rank_views(writer, id, dataset, type);
-    hdf5_close(type);
-    return hdf5_close(dataset) && written;
+    return profile->bulk && schema[id].traits & BULK;
 }
 
-/* The file is built in memory and reaches the file system in one write, when it is closed. */
-static hid_t create_file(const char *path)
+static hsize_t count_rows(const struct profile *profile, enum table_id id)
+{
+    hsize_t rows = (hsize_t)profile->tables[id].count;
+    for (row_id task = 0; is_in_bulk(profile, id) && task < profile->tasks.count; task++)
+        rows += (hsize_t)profile_count_task_rows(profile, id, task_at(profile, task));
+    return rows;
+}
+
+static bool write_rows(struct outlet *outlet, enum table_id id)
+{
+    const struct profile *profile = outlet->profile;
+    outlet->records = malloc(MIN(record_batch(&outlet->layout), outlet->rows) * outlet->layout.size + 1);
+    bool written = outlet->records && put_rows(outlet, &profile->tables[id]);
+    for (row_id task = 0; written && is_in_bulk(profile, id) && task < profile->tasks.count; task++) {
+        struct table rows = profile_task_rows(profile, id, task_at(profile, task));
+        written = put_rows(outlet, &rows);
+    }
+    free(outlet->records);
+    return written && outlet->written == outlet->rows;
+}
+
+static bool write_table(const struct writer *writer, enum table_id id)
+{
+    struct outlet outlet = {.profile = writer->profile, .rows = count_rows(writer->profile, id)};
+    fit_layout(&outlet.layout, writer->profile, id);
+    if (schema[id].traits & ATTRIBUTES)
+        return write_attributes(writer, &outlet.layout, &writer->profile->tables[id]);
+
+    outlet.type = record_type(&outlet.layout);
+    outlet.dataset = record_create_dataset(writer->file, schema[id].path, outlet.type, outlet.rows,
+                                           table_properties(&outlet.layout, outlet.rows));
+    bool written = outlet.dataset >= 0 && write_rows(&outlet, id);
+    hdf5_close(outlet.type);
+    return hdf5_close(outlet.dataset) && written;
+}
+
+/* A small file reaches the file system in one write, when it is closed; a large one, in pieces of about WRITE_BYTES. */
+static hid_t create_file(const struct profile *profile, int descriptor)
 {
     hid_t creation = H5Pcreate(H5P_FILE_CREATE), access = H5Pcreate(H5P_FILE_ACCESS);
     H5Pset_obj_track_times(creation, false);
     H5Pset_link_phase_change(creation, COMPACT_ENTRIES, COMPACT_ENTRIES);
     H5Pset_attr_phase_change(creation, COMPACT_ENTRIES, COMPACT_ENTRIES);
-    H5Pset_fapl_core(access, (size_t)64 * 1024, true);
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
+    if (count_rows(profile, TABLE_samples) + count_rows(profile, TABLE_timeline) <= SMALL_FILE_ROWS) {
+        H5Pset_fapl_core(access, (size_t)64 * 1024, true);
+    } else {
+        H5Pset_file_space_strategy(creation, H5F_FSPACE_STRATEGY_PAGE, false, 1);
+        H5Pset_file_space_page_size(creation, WRITE_BYTES);
+        H5Pset_page_buffer_size(access, 32 * WRITE_BYTES, 0, 0);
+    }
+    /* By its own name, HDF5 would make the file again if it had been removed. */
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, creation, access);
     hdf5_close(creation);
     hdf5_close(access);
     return file;
 }
 
-static bool write_file(const struct profile *profile, const char *path, bool is_shard)
+static bool write_file(const struct profile *profile, int descriptor)
 {
     hdf5_prepare();
-    struct writer writer = {.profile = profile, .file = create_file(path), .make_groups = H5Pcreate(H5P_LINK_CREATE)};
-    H5Pset_create_intermediate_group(writer.make_groups, true);
+    bool is_shard = !profile->job_summary.count;
+    struct writer writer = {.profile = profile, .file = create_file(profile, descriptor)};
     bool written = writer.file >= 0 && write_signature(writer.file);
     for (int id = 0; written && id < TABLE_COUNT; id++)
-        written = (is_shard && schema[id].traits & DERIVED) || write_table(&writer, id, !is_shard);
-    hdf5_close(writer.make_groups);
-    return hdf5_close(writer.file) && written;
-}
-
-/* link is the one way to refuse a taken name that NFS and Lustre both have. */
-static bool rename_to_free_name(const char *from, const char *to)
-{
-    if (link(from, to) == 0)
-        return unlink(from), true;
-    return errno != EEXIST && renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0;
-}
-
-bool archive_write(struct profile *profile, const char *path, enum archive_kind kind, struct error *error)
-{
-    profile_sort(profile);
-    if (!profile_is_whole(profile, error) || (kind != ARCHIVE_SHARD && !summary_compute(profile, error)))
-        return false;
-
-    char unfinished[PATH_MAX + 32];
-    snprintf(unfinished, sizeof unfinished, "%s.XXXXXX" ARCHIVE_UNFINISHED, path);
-    int descriptor = mkostemps(unfinished, strlen(ARCHIVE_UNFINISHED), O_CLOEXEC);
-    if (descriptor < 0)
-        return fail(error, "cannot write %s: %m", path);
-
-    errno = 0;
+        written = (is_shard && schema[id].traits & DERIVED) || write_table(&writer, id);
+    written = written && (is_shard || rank_views_write(profile, writer.file));
     /* Shards are deleted once the archive holds them, so the archive must outlast a crash of the machine. */
-    bool written = write_file(profile, unfinished, kind == ARCHIVE_SHARD) &&
-                   (kind == ARCHIVE_SHARD || fdatasync(descriptor) == 0) &&
-                   (kind == ARCHIVE_NEW ? rename_to_free_name(unfinished, path) : rename(unfinished, path) == 0);
+    return hdf5_close(writer.file) && written && (is_shard || fdatasync(descriptor) == 0);
+}
+
+bool archive_write(const struct profile *profile, const char *path, struct error *error)
+{
+    if (!profile_is_whole(profile, error))
+        return false;
+    int descriptor = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
+    if (descriptor < 0)
+        return fail(error, "%m");
+    errno = 0;
+    bool written = write_file(profile, descriptor);
     int cause = errno;
     close(descriptor);
-    if (written)
-        return true;
-    unlink(unfinished);
     errno = cause;
-    return fail(error, "cannot write %s: %s", path, cause ? strerror(cause) : "HDF5 failed");
+    return profile_is_whole(profile, error) && (written || fail(error, "%s", cause ? strerror(cause) : "HDF5 failed"));
 }

@@ -1,14 +1,20 @@
 #include "spank/environment.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "common/basics.h"
 #include "common/text.h"
 #include "runtime/options/output.h"
 
 /* What Slurm's own %a gives outside an array. */
 #define NO_ARRAY_INDEX 4294967294
+/* Slurm passes on variables that start with SLURM_ even under --export=NONE. */
+#define LAUNCH_VARIABLE "SLURM_SPANK_PSPROFILE_LAUNCH"
+#define MARK_SIZE 320
 
 char *environment_text(spank_t spank, const char *name, char *value, size_t size)
 {
@@ -33,15 +39,50 @@ char *environment_submit_folder(spank_t spank, char *folder)
     return folder;
 }
 
+void environment_mark_launch(const char *job_name)
+{
+    char mark[MARK_SIZE];
+    snprintf(mark, sizeof mark, "%" PRId64 ":%s:%s", clock_read(CLOCK_REALTIME),
+             getenv("SLURM_JOB_ID") ? getenv("SLURM_JOB_ID") : "", job_name);
+    setenv(LAUNCH_VARIABLE, mark, 1);
+}
+
+int64_t environment_launch(spank_t spank)
+{
+    char mark[MARK_SIZE];
+    return strtoll(environment_text(spank, LAUNCH_VARIABLE, mark, sizeof mark), NULL, 10);
+}
+
+/* A job that is submitted from a step inherits the mark, so that has the job's ID too. */
+char *environment_job_name(spank_t spank, char *name, size_t size)
+{
+    char mark[MARK_SIZE], *id = strchr(environment_text(spank, LAUNCH_VARIABLE, mark, sizeof mark), ':'), *end = NULL;
+    if (id && strtoll(id + 1, &end, 10) == environment_number(spank, "SLURM_JOB_ID", -1) && *end == ':' && end[1]) {
+        snprintf(name, size, "%s", end + 1);
+        return name;
+    }
+    return environment_text(spank, "SLURM_JOB_NAME", name, size);
+}
+
+/* Half a list would name a node that there is not. */
+char *environment_node_list(spank_t spank, const char *name, char *list, size_t size)
+{
+    if (strlen(environment_text(spank, name, list, size)) == size - 1)
+        *list = '\0';
+    return list;
+}
+
 bool environment_describe_job(spank_t spank, const struct options *options, struct job *job, struct error *error)
 {
     job->id = environment_number(spank, "SLURM_JOB_ID", job->id);
     job->attempt = (int32_t)environment_number(spank, "SLURM_RESTART_COUNT", 0);
-    environment_text(spank, "SLURM_JOB_NAME", job->name, sizeof job->name);
+    job->array_job = environment_number(spank, "SLURM_ARRAY_JOB_ID", -1);
+    job->array_index = environment_number(spank, "SLURM_ARRAY_TASK_ID", -1);
+    environment_job_name(spank, job->name, sizeof job->name);
     environment_text(spank, "SLURM_CLUSTER_NAME", job->cluster, sizeof job->cluster);
     environment_text(spank, "SLURM_JOB_ACCOUNT", job->account, sizeof job->account);
     environment_text(spank, "SLURM_JOB_PARTITION", job->partition, sizeof job->partition);
-    environment_text(spank, "SLURM_JOB_NODELIST", job->allocation, sizeof job->allocation);
+    environment_node_list(spank, "SLURM_JOB_NODELIST", job->allocation, sizeof job->allocation);
     /* A batch step gets this variable only later. */
     if (!*environment_text(spank, "SLURM_JOB_USER", job->user, sizeof job->user))
         job_name_user(job);
@@ -51,7 +92,7 @@ bool environment_describe_job(spank_t spank, const struct options *options, stru
                                  .job_name = job->name,
                                  .user = job->user,
                                  .job = job->id,
-                                 .array_job = environment_number(spank, "SLURM_ARRAY_JOB_ID", job->id),
-                                 .array_index = environment_number(spank, "SLURM_ARRAY_TASK_ID", NO_ARRAY_INDEX)};
+                                 .array_job = job->array_job < 0 ? job->id : job->array_job,
+                                 .array_index = job->array_index < 0 ? NO_ARRAY_INDEX : job->array_index};
     return output_expand(job->output, options->output, &names, error);
 }

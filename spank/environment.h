@@ -13,5 +13,19 @@ int64_t environment_number(spank_t spank, const char *name, int64_t otherwise);
 /* Where the job was submitted. The buffer holds PATH_MAX bytes. */
 char *environment_submit_folder(spank_t spank, char *folder);
 
+/*
+ * What all the nodes of a step must agree on and Slurm does not give them: a number for this launch, and the job's own
+ * name, in place of which `srun -J` puts the step's. srun sets it, and the tasks see it.
+ */
+void environment_mark_launch(const char *job_name);
+
+/* That number, or 0. */
+int64_t environment_launch(spank_t spank);
+
+char *environment_job_name(spank_t spank, char *name, size_t size);
+
+/* Empty if it does not fit. */
+char *environment_node_list(spank_t spank, const char *name, char *list, size_t size);
+
 /* Fills in all that is the same for every step and node, the expanded output included. */
 bool environment_describe_job(spank_t spank, const struct options *options, struct job *job, struct error *error);

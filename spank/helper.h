@@ -1,12 +1,29 @@
-/* Work that needs libraries which the plugin must not load. It runs the psprofile command for that, and bounds the
- * wait. */
+/* Work that needs libraries which the plugin must not load, or a file system that may not answer. It runs the psprofile
+ * command for that, and bounds the wait. */
 #pragma once
 
 #include "runtime/launch/job.h"
 #include "runtime/launch/spawn.h"
 
-/* Merges the job's shards into its archive, and shows the user what came of it. The user is as for spawn_start. */
-void helper_finish(const struct job *job, const struct identity *user, bool is_quiet);
+struct merge_request {
+    int64_t job;
+    const char *output; /* empty for an owner that has none of its own */
+    const char *caller; /* see cli/finish.c */
+    int seconds;
+    const struct identity *user; /* as for spawn_start */
+    int mailbox;                 /* or -1 */
+    int script_status;           /* or -1 */
+    bool is_quiet;
+};
+
+/* srun is the user's to interrupt. */
+#define CLIENT_SECONDS 600
+/* A batch job holds its nodes meanwhile. Once it has been stopped, Slurm drains a node that takes too long to end. */
+#define SCRIPT_SECONDS 300
+#define STOPPED_SECONDS 20
+
+/* Merges the job's shards into its archive, and shows the user what came of it. */
+void helper_finish(const struct merge_request *request);
 
 /* False, having said why, if an event's name is wrong on every machine. If that cannot be found out, true. */
 bool helper_check(const struct options *options);

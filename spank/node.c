@@ -3,11 +3,13 @@
 #include <slurm/slurm.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "common/basics.h"
 #include "common/text.h"
 #include "runtime/launch/collection.h"
+#include "runtime/launch/mailbox.h"
 #include "runtime/task/task.h"
 #include "spank/environment.h"
 #include "spank/helper.h"
@@ -17,10 +19,11 @@ static struct {
     struct job job;
     struct identity user;
     struct collection collection;
-    bool is_batch;
+    bool is_prepared, is_batch, any_signalled;
+    int mailbox;
     int tasks_forked, tasks_left;
     struct accounts reaped; /* slurmstepd's children, as of the last task's exit */
-} step;
+} step = {.mailbox = -1};
 
 /* Under contain_spank, later callbacks run in short-lived clones. */
 __attribute__((constructor)) static void note_loading_process(void)
@@ -35,24 +38,44 @@ static uint32_t item(spank_t spank, spank_item_t which)
     return value;
 }
 
+void node_prepare(spank_t spank, const struct options *options)
+{
+    uint32_t id = item(spank, S_JOB_STEPID);
+    if (step.is_prepared || id == SLURM_EXTERN_CONT)
+        return;
+    step.is_prepared = true;
+    step.is_batch = id == SLURM_BATCH_SCRIPT;
+    if (step.is_batch || id == SLURM_INTERACTIVE_STEP)
+        step.mailbox = mailbox_open();
+    if (options_want_profile(options))
+        collection_prepare(&step.collection);
+}
+
+static void describe_tasks(spank_t spank, struct job *job)
+{
+    job->launch = environment_launch(spank);
+    /* Without srun's plugin: its port is known to all of a step's nodes, and another launch is unlikely to share it. */
+    if (!job->launch)
+        job->launch = environment_number(spank, "SLURM_STEP_LAUNCHER_PORT", 0);
+    /* In a heterogeneous step, only the variables count across the components. */
+    job->step_nodes = (int32_t)environment_number(spank, "SLURM_STEP_NUM_NODES", item(spank, S_JOB_NNODES));
+    job->step_tasks = (int32_t)environment_number(spank, "SLURM_STEP_NUM_TASKS", item(spank, S_JOB_TOTAL_TASK_COUNT));
+    environment_node_list(spank, "SLURM_STEP_NODELIST", job->step_node_list, sizeof job->step_node_list);
+    job->node_index = (int32_t)item(spank, S_JOB_NODEID);
+    job->node_tasks = (int32_t)item(spank, S_JOB_LOCAL_TASK_COUNT);
+}
+
 static void describe_step(spank_t spank, struct job *job)
 {
     uint32_t id = item(spank, S_JOB_STEPID);
     uint16_t cpus = 0;
     spank_get_item(spank, S_JOB_NCPUS, &cpus);
-    step.is_batch = id == SLURM_BATCH_SCRIPT;
     if (step.is_batch || id == SLURM_INTERACTIVE_STEP)
-        snprintf(job->step, sizeof job->step, step.is_batch ? "batch" : "interactive");
+        snprintf(job->step, sizeof job->step, step.is_batch ? STEP_BATCH : "interactive");
     else
         snprintf(job->step, sizeof job->step, "%u", id);
-    /* srun's port is the one value that all of a step's nodes know and that another launch is unlikely to share. */
-    if (!step.is_batch) {
-        job->launch = environment_number(spank, "SLURM_STEP_LAUNCHER_PORT", 0);
-        job->step_nodes = (int32_t)item(spank, S_JOB_NNODES);
-        job->step_tasks = (int32_t)item(spank, S_JOB_TOTAL_TASK_COUNT);
-        job->node_index = (int32_t)item(spank, S_JOB_NODEID);
-        job->node_tasks = (int32_t)item(spank, S_JOB_LOCAL_TASK_COUNT);
-    }
+    if (!step.is_batch)
+        describe_tasks(spank, job);
     /* A batch script's own path is that of Slurm's copy. */
     if (step.is_batch)
         environment_text(spank, "SLURM_JOB_NAME", job->command, sizeof job->command);
@@ -92,7 +115,7 @@ static void tell_user(const char *lead, const struct error *problem)
 
 void node_start(spank_t spank, const struct options *options)
 {
-    if (!options_want_profile(options) || step.collection.collector || item(spank, S_JOB_STEPID) == SLURM_EXTERN_CONT)
+    if (!options_want_profile(options) || step.collection.is_on || !step.is_prepared)
         return;
     int argc;
     char **argv = NULL;
@@ -112,7 +135,7 @@ void node_attach_task(spank_t spank)
 {
     char node[256];
     /* In a heterogeneous step, only the variable counts across the components. */
-    if (step.collection.collector)
+    if (step.collection.is_on)
         task_attach(&step.collection.address,
                     (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
                     (int32_t)item(spank, S_TASK_ID), environment_text(spank, "SLURMD_NODENAME", node, sizeof node));
@@ -120,26 +143,46 @@ void node_attach_task(spank_t spank)
 
 void node_note_fork(void)
 {
-    if (step.collection.collector && getpid() == step.slurmstepd && step.tasks_forked++ == 0)
+    if (step.collection.is_on && getpid() == step.slurmstepd && step.tasks_forked++ == 0)
         accounts_of_children(&step.reaped);
+}
+
+/* Returns true after the node's last task. */
+static bool note_exit(spank_t spank, int status)
+{
+    struct task_exit exited = {.pid = (pid_t)item(spank, S_TASK_PID), .status = status};
+    /* slurmstepd reaps one task before each callback, so what its children's accounts have gained is that task's. */
+    if (getpid() == step.slurmstepd)
+        exited.accounts = accounts_of_children(&step.reaped);
+    collection_task_exited(&step.collection, exited);
+    step.any_signalled = step.any_signalled || WIFSIGNALED(status);
+    return --step.tasks_left == 0;
 }
 
 void node_task_exited(spank_t spank)
 {
-    if (!step.collection.collector)
+    int status = (int)item(spank, S_TASK_EXIT_STATUS);
+    bool is_profiled = step.collection.is_on;
+    struct collection_end end = {0};
+    if (is_profiled && !note_exit(spank, status))
         return;
-    struct task_exit exited = {.pid = (pid_t)item(spank, S_TASK_PID),
-                               .status = (int32_t)item(spank, S_TASK_EXIT_STATUS)};
-    /* slurmstepd reaps one task before each callback, so what its children's accounts have gained is that task's. */
-    if (getpid() == step.slurmstepd)
-        exited.accounts = accounts_of_children(&step.reaped);
-    collection_task_exited(&step.collection, &exited);
-    if (--step.tasks_left > 0)
+    if (is_profiled)
+        collection_finish(&step.collection, &end);
+    if (*end.report.problem.text)
+        tell_user("", &end.report.problem);
+
+    /* No srun waits for a batch script. And a step that was stopped may have lost its srun, or the script's node. */
+    bool was_stopped = end.report.was_stopped || step.any_signalled || WIFSIGNALED(status);
+    bool is_owner = (step.is_batch && is_profiled) || mailbox_has_letters(step.mailbox);
+    struct error ignored;
+    if (end.is_stuck || !(is_owner || (is_profiled && was_stopped)) || !find_user(spank, &step.user, &ignored))
         return;
-    struct error problem;
-    if (!collection_finish(&step.collection, &problem))
-        tell_user("", &problem);
-    /* No srun waits for a batch script. */
-    if (step.is_batch)
-        helper_finish(&step.job, &step.user, false);
+    helper_finish(&(struct merge_request){.job = is_profiled ? step.job.id : item(spank, S_JOB_ID),
+                                          .output = is_profiled ? step.job.output : "",
+                                          .caller = is_owner ? "owner" : "node",
+                                          .seconds = was_stopped ? STOPPED_SECONDS : SCRIPT_SECONDS,
+                                          .user = &step.user,
+                                          .mailbox = step.mailbox,
+                                          .script_status = step.is_batch ? status : -1,
+                                          .is_quiet = !step.is_batch});
 }

@@ -19,6 +19,8 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 {
     if (is_client() || spank_remote(spank) == 1)
         plugin_options_register(spank);
+    if (is_client())
+        client_start();
     return 0;
 }
 
@@ -26,14 +28,16 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     if (is_client())
         client_check(plugin_options());
-    else if (spank_remote(spank) == 1)
+    if (spank_remote(spank) == 1) {
         plugin_options_recover(spank);
+        node_prepare(spank, plugin_options());
+    }
     return 0;
 }
 
 int slurm_spank_local_user_init(spank_t spank, int argc, char **argv)
 {
-    client_note_launch(plugin_options());
+    client_note_launch(spank, plugin_options());
     return 0;
 }
 
@@ -64,6 +68,6 @@ int slurm_spank_task_exit(spank_t spank, int argc, char **argv)
 int slurm_spank_exit(spank_t spank, int argc, char **argv)
 {
     if (is_client())
-        client_finish();
+        client_finish(plugin_options());
     return 0;
 }

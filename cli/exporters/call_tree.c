@@ -64,6 +64,18 @@ static row_id add_stack(struct builder *builder, row_id stack, int32_t walk_end)
     return placed.call;
 }
 
+static void add_task(struct builder *builder, const struct task_row *task, text_id event)
+{
+    struct table rows = profile_task_rows(builder->profile, TABLE_samples, task);
+    for_each_row (const struct sample_row, sample, &rows) {
+        row_id call = event_at(builder->profile, sample->event)->name == event
+                          ? add_stack(builder, sample->stack, sample->walk_end)
+                          : NO_ROW;
+        if (call != NO_ROW)
+            ((struct call *)table_row(&builder->tree->calls, call))->samples += sample->samples;
+    }
+}
+
 bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id event, struct error *error)
 {
     struct builder builder = {.tree = tree, .profile = profile};
@@ -71,13 +83,8 @@ bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id ev
     table_init(&tree->calls, sizeof(struct call), offsetof(struct call, samples));
     table_init(&builder.placed, sizeof(struct placed), offsetof(struct placed, call));
     table_init(&builder.pending, sizeof(row_id), 0);
-    for_each_row (const struct sample_row, sample, &profile->samples) {
-        row_id call = event_at(profile, sample->event)->name == event
-                          ? add_stack(&builder, sample->stack, sample->walk_end)
-                          : NO_ROW;
-        if (call != NO_ROW)
-            ((struct call *)table_row(&tree->calls, call))->samples += sample->samples;
-    }
+    for_each_row (const struct task_row, task, &profile->tasks)
+        add_task(&builder, task, event);
     bool failed = tree->calls.failed || builder.placed.failed || builder.pending.failed;
     table_clear(&builder.placed);
     table_clear(&builder.pending);

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "cli/run/witness.h"
-#include "common/basics.h"
 #include "runtime/task/task.h"
 
 /* All but those of job control: when the terminal stops the command, the shell must see us stop too. */
@@ -31,23 +30,13 @@ void child_prepare(struct child *child)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->child_action);
 }
 
-int32_t child_variable(const char *const *names)
-{
-    const char *value = NULL;
-    while (*names && !value)
-        value = getenv(*names++);
-    return (int32_t)MIN(MAX(value ? strtol(value, NULL, 10) : 0, 0), CPU_MASK_BITS);
-}
-
 static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection,
-                             int report)
+                             const struct place_in_launch *place, int report)
 {
-    int32_t place =
-        child_variable((const char *const[]){"OMPI_COMM_WORLD_LOCAL_RANK", "MPI_LOCALRANKID", "SLURM_LOCALID", NULL});
     char node[256] = "";
     gethostname(node, sizeof node - 1);
-    if (collection->collector)
-        task_attach(&collection->address, 0, place, node);
+    if (collection->is_on)
+        task_attach(&collection->address, place->rank, place->local_rank, node);
     sigaction(SIGCHLD, &child->child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execvp(command[0], command);
@@ -55,14 +44,15 @@ static _Noreturn void become(const struct child *child, char *const *command, co
     _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
 }
 
-bool child_start(struct child *child, char *const *command, const struct collection *collection)
+bool child_start(struct child *child, char *const *command, const struct collection *collection,
+                 const struct place_in_launch *place)
 {
     int report[2];
     if (pipe2(report, O_CLOEXEC) != 0)
         return false;
     child->pid = fork();
     if (child->pid == 0)
-        become(child, command, collection, report[1]);
+        become(child, command, collection, place, report[1]);
     int cause = child->pid < 0 ? errno : 0;
     close(report[1]);
     if (child->pid > 0 && read(report[0], &cause, sizeof cause) > 0)

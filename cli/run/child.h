@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "cli/run/launch.h"
 #include "runtime/launch/collection.h"
 
 struct child {
@@ -11,14 +12,12 @@ struct child {
     struct sigaction child_action; /* the caller's, for SIGCHLD */
 };
 
-/* The number that the first of these variables to be set starts with, or 0. The list ends with NULL. */
-int32_t child_variable(const char *const *names);
-
 /* Saves the caller's signal state and blocks every signal, so that none ends us before the command. */
 void child_prepare(struct child *child);
 
 /* Attaches the new process to the collector, if there is one, and execs. False, with errno, if it cannot. */
-bool child_start(struct child *child, char *const *command, const struct collection *collection);
+bool child_start(struct child *child, char *const *command, const struct collection *collection,
+                 const struct place_in_launch *place);
 
 /* Until it ends, passes on the signals that were sent to us and not to it. */
 struct task_exit child_wait(const struct child *child);

@@ -1,5 +1,6 @@
 #include "cli/views/columns.h"
 
+#include <inttypes.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -28,6 +29,8 @@ enum sheet_number {
 /* What else a column needs, beside its keys. */
 enum condition {
     ALWAYS,
+    JOB,
+    ATTEMPT,
     EACH_EVENT,
     ACROSS_RANKS, /* it compares ranks, so it is left out where each row is one rank's */
     USAGE,
@@ -71,14 +74,58 @@ static void add_id(const struct cell *cell, bool is_known, int32_t id)
         add_text(cell, NO_TEXT);
 }
 
+static const struct step_row *step_of(const struct cell *cell)
+{
+    return step_at(cell->profile, cell->key->step);
+}
+
+static void job_cell(const struct cell *cell)
+{
+    sheet_add(cell->sheet, "%" PRId64, step_of(cell)->job);
+}
+
+static void step_cell(const struct cell *cell)
+{
+    add_text(cell, step_of(cell)->name);
+}
+
+static void attempt_cell(const struct cell *cell)
+{
+    add_id(cell, true, step_of(cell)->attempt);
+}
+
+static void command_cell(const struct cell *cell)
+{
+    add_text(cell, step_of(cell)->command);
+}
+
+/* That of the job's last attempt that has one. */
+static void ending_cell(const struct cell *cell)
+{
+    const struct profile *profile = cell->profile;
+    const struct step_row *first = step_of(cell), *end = step_at(profile, profile->steps.count);
+    text_id ending = NO_TEXT;
+    for (const struct step_row *step = first; step < end && step->job == first->job; step++) {
+        const struct attempt_row *attempt = table_lookup(
+            &cell->figures->profile->attempts, &(struct attempt_row){.job = step->job, .attempt = step->attempt});
+        ending = attempt ? attempt->ending : ending;
+    }
+    add_text(cell, ending);
+}
+
 static void node_cell(const struct cell *cell)
 {
     add_text(cell, node_at(cell->profile, cell->key->node)->name);
 }
 
+static void add_rank(const struct cell *cell, int32_t rank)
+{
+    sheet_add(cell->sheet, "%s", words_rank(rank, cell->audience).text);
+}
+
 static void rank_cell(const struct cell *cell)
 {
-    add_id(cell, true, cell->key->rank);
+    add_rank(cell, cell->key->rank);
 }
 
 static void pid_cell(const struct cell *cell)
@@ -147,7 +194,10 @@ static void most_cell(const struct cell *cell)
 
 static void most_rank_cell(const struct cell *cell)
 {
-    add_id(cell, group_of(cell).most > 0, group_of(cell).most_rank);
+    if (group_of(cell).most > 0)
+        add_rank(cell, group_of(cell).most_rank);
+    else
+        add_text(cell, NO_TEXT);
 }
 
 static void function_cell(const struct cell *cell)
@@ -224,6 +274,9 @@ static void count_cell(const struct cell *cell)
 
 // clang-format off
 static const struct view_column view_columns[] = {
+    {{"Job", "job"},                         ON_EVERY_SHEET, 0,           JOB,          FIGURE_COUNT,   job_cell, 0},
+    {{"Attempt", "attempt"},                 ON_EVERY_SHEET, BY_STEP,     ATTEMPT,      FIGURE_COUNT,   attempt_cell, 0},
+    {{"Step", "step"},                       ON_EVERY_SHEET, BY_STEP,     ALWAYS,       FIGURE_TEXT,    step_cell, 0},
     {{"Node", "node"},                       ON_EVERY_SHEET, BY_NODE,     ALWAYS,       FIGURE_TEXT,    node_cell, 0},
     {{"Rank", "rank"},                       ON_EVERY_SHEET, BY_RANK,     ALWAYS,       FIGURE_COUNT,   rank_cell, 0},
     {{"Process", "pid"},                     ON_EVERY_SHEET, BY_PROCESS,  ALWAYS,       FIGURE_COUNT,   pid_cell, 0},
@@ -244,6 +297,8 @@ static const struct view_column view_columns[] = {
     {{"Peak memory", "peak_rss_bytes"},      SAMPLES,        0,           MEMORY,       FIGURE_BYTES,   POLLED(peak_bytes)},
     {{"Migrations", "migrations"},           SAMPLES,        0,           THREAD_USAGE, FIGURE_COUNT,   POLLED(usage.migrations)},
     {{"Bound to", "binding"},                SAMPLES,        BY_RANK,     THREAD_USAGE, FIGURE_TEXT,    binding_cell, 0},
+    {{"Ending", "ending"},                   SAMPLES,        BY_JOB,      USAGE,        FIGURE_TEXT,    ending_cell, 0},
+    {{"Command", "command"},                 SAMPLES,        BY_STEP,     USAGE,        FIGURE_TEXT,    command_cell, 0},
     {{"User", "user_seconds"},               TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.user_ns)},
     {{"System", "system_seconds"},           TIMES,          0,           USAGE,        FIGURE_SECONDS, USED(usage.system_ns)},
     {{"Queueing", "queue_seconds"},          TIMES,          0,           USAGE,        FIGURE_SECONDS, POLLED(usage.queue_ns)},
@@ -265,6 +320,11 @@ static int appearances(const struct view_column *column, const struct figures *f
     if ((keys & column->keys) != column->keys)
         return 0;
     switch (column->condition) {
+    case JOB:
+        return keys & BY_JOB ||
+               (keys & BY_STEP && (audience == PROGRAMS || job_summary_at(figures->profile, 0)->jobs > 1));
+    case ATTEMPT:
+        return audience == PROGRAMS || job_summary_at(figures->profile, 0)->requeues;
     case EACH_EVENT:
         return figures->event_count;
     case ACROSS_RANKS:

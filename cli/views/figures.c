@@ -19,7 +19,7 @@ const struct used *figures_used(struct figures *figures, struct group_key key)
 static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes,
                      text_id binding)
 {
-    grouping_apply(&(struct grouping){.keys = figures->grouping.keys}, &key);
+    grouping_apply(&(struct grouping){.keys = figures->grouping.keys}, figures->profile, &key);
     row_id id = table_intern(&figures->used, &(struct used){.key = key});
     if (id == NO_ROW)
         return;
@@ -31,8 +31,8 @@ static void add_used(struct figures *figures, struct group_key key, const struct
 
 static struct group_key process_key(const struct profile *profile, row_id id)
 {
-    return (struct group_key){
-        .node = process_at(profile, id)->node, .rank = process_at(profile, id)->rank, .process = id};
+    const struct process_row *process = process_at(profile, id);
+    return (struct group_key){.step = process->step, .node = process->node, .rank = process->rank, .process = id};
 }
 
 static void add_usage(struct figures *figures)
@@ -54,8 +54,8 @@ static void add_usage(struct figures *figures)
     if (keys & (BY_PROCESS | BY_CORE))
         return;
     for_each_row (struct task_row, task, &profile->tasks)
-        add_used(figures, (struct group_key){.node = task->node, .rank = task->rank}, usage_of(task),
-                 task->peak_rss_bytes, task->binding);
+        add_used(figures, (struct group_key){.step = task->step, .node = task->node, .rank = task->rank},
+                 usage_of(task), task->peak_rss_bytes, task->binding);
     if (keys != BY_NODE)
         return;
     int64_t *peaks = summary_node_peaks(profile);

@@ -4,7 +4,7 @@
 
 #include "cli/views/columns.h"
 #include "cli/views/count_table.h"
-#include "cli/views/overview.h"
+#include "cli/views/trust.h"
 #include "cli/views/words.h"
 #include "common/basics.h"
 #include "common/text.h"
@@ -19,6 +19,8 @@ static const struct view_key {
     {"line", BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE},
     {"file", BY_MODULE | BY_FILE},
     {"module", BY_MODULE},
+    {"job", BY_JOB},
+    {"step", BY_STEP},
     {"node", BY_NODE},
     {"rank", BY_RANK},
     {"process", BY_RANK | BY_PROCESS},
@@ -86,6 +88,8 @@ static int compare_places(const void *a, const void *b, void *context)
 {
     struct figures *figures = context;
     const struct group_key *left = a, *right = b;
+    if (left->step != right->step)
+        return COMPARE(left->step, right->step);
     if (left->rank == right->rank && left->node != right->node)
         return strverscmp(profile_text(figures->profile, node_at(figures->profile, left->node)->name),
                           profile_text(figures->profile, node_at(figures->profile, right->node)->name));
@@ -130,9 +134,12 @@ static bool say_which_cores(const struct profile *profile, struct error *error)
 {
     struct cpu_mask used = {0};
     char list[512];
-    for_each_row (const struct counter_row, counter, &profile->counters)
-        if (counter->cpu_ns)
-            cpu_mask_add(&used, counter->cpu);
+    for_each_row (const struct task_row, task, &profile->tasks) {
+        struct table rows = profile_task_rows(profile, TABLE_counters, task);
+        for_each_row (const struct counter_row, counter, &rows)
+            if (counter->cpu_ns)
+                cpu_mask_add(&used, counter->cpu);
+    }
     return fail(error, "the job did not run on those CPUs; it ran on %s", cpu_mask_format(&used, list, sizeof list));
 }
 
@@ -169,7 +176,7 @@ bool view_print(FILE *to, const struct view *view, struct profile *profile, cons
         view->keys ? print_grouped(to, view, profile, event->name, error) : print_counts(to, view, profile, error);
     if (printed && view_is_for_people(view)) {
         fputc('\n', to);
-        overview_print_trust(to, profile, event);
+        trust_print(to, profile, event);
     }
     return printed;
 }

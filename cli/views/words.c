@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "common/text.h"
+#include "hdf5schema/schema.h"
 
 struct words words_seconds(double seconds)
 {
@@ -84,5 +85,13 @@ struct words words_figure(double value, enum figure_kind kind, enum audience aud
                 : kind == FIGURE_BYTES ? words_bytes(value)
                 : kind == FIGURE_SHARE ? words_percent(value, 1)
                                        : words_number(value);
+    return words;
+}
+
+struct words words_rank(int32_t rank, enum audience audience)
+{
+    struct words words = {"launcher"};
+    if (rank != LAUNCHER_RANK || audience == PROGRAMS)
+        snprintf(words.text, sizeof words.text, "%d", rank);
     return words;
 }

@@ -11,6 +11,11 @@ struct words {
 /* "12 ms", "4.21 s", "38.5 min", "171 h" */
 struct words words_seconds(double seconds);
 
+static inline struct words words_duration(int64_t nanoseconds)
+{
+    return words_seconds((double)nanoseconds / 1e9);
+}
+
 /* "46,120,337" */
 struct words words_number(double number);
 
@@ -43,3 +48,6 @@ enum figure_kind {
 };
 
 struct words words_figure(double value, enum figure_kind kind, enum audience audience);
+
+/* Its number, or for people "launcher". */
+struct words words_rank(int32_t rank, enum audience audience);

@@ -5,7 +5,7 @@
 #include "runtime/collector/processes.h"
 #include "runtime/unwind/unwinder.h"
 
-/* A shard holds one step and one node, so these are their rows. */
+/* A shard holds one step and one node, so these are their rows; its own row in /shards is 0 likewise. */
 #define SHARD_STEP 0
 #define SHARD_NODE 0
 

@@ -46,7 +46,7 @@ static void look_at(void *context, struct thread *thread)
 {
     struct follower *follower = context;
     struct process *process = thread->process;
-    struct task *task = tasks_find(follower->tasks, process->rank);
+    struct task *task = tasks_find(follower->tasks, process->task);
     struct cpu_mask binding, followed = {0};
     if (!task || !task->can_stray || !cpu_mask_of_thread(&binding, thread->tid) ||
         cpu_mask_within(&binding, &task->sampled))
@@ -66,7 +66,7 @@ static void look_at(void *context, struct thread *thread)
         open_on_thread(follower->tasks, task, &follower->tasks->counted, thread->tid, cpu);
     cpu_mask_add(&followed, cpu);
     thread->followed = table_intern(&follower->masks, &followed);
-    table_intern(&follower->to_scan, &(struct scan){process->pid, process->rank});
+    table_intern(&follower->to_scan, &(struct scan){process->pid, process->task});
 }
 
 struct adoption {

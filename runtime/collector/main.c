@@ -1,21 +1,29 @@
 /* psprofile-collector: one for each node and step, started by runtime/launch/collection.c and run as the user. */
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <unistd.h>
 
 #include "common/basics.h"
 #include "runtime/collector/follower.h"
+#include "runtime/collector/salvage.h"
 #include "runtime/collector/server.h"
 #include "runtime/collector/shard.h"
+#include "runtime/launch/ledger.h"
+#include "runtime/launch/spawn.h"
 #include "runtime/task/channel.h"
 
 /* A thread that leaves its CPUs is unseen until the next look. Most do so early, while a program sets itself up. */
 #define SHORTEST_FOLLOW_INTERVAL (20 * MILLISECOND)
 #define FOLLOW_LOOKS_PER_AGE 40
 #define FOLLOW_UP_INTERVAL (3 * MILLISECOND)
-#define FIRST_CHECKPOINT (8 * SECOND)
+/* These leave time for the writing, within a loss of 10 s, 5% of the run and 10 minutes. */
+#define SHORTEST_CHECKPOINT_INTERVAL (8 * SECOND)
+#define CHECKPOINTS_PER_AGE 25
+#define LONGEST_CHECKPOINT_INTERVAL (540 * SECOND)
 /* How long to wait with no task alive, for a launch that may have failed or for a launcher that says nothing. */
 #define IDLE_PATIENCE (60 * SECOND)
 
@@ -37,8 +45,11 @@ static bool set_up(struct collector *collector)
 {
     const struct job *job = &collector->job;
     struct descriptor_budget descriptors = budget_descriptors(job->node_tasks);
+    /* mpirun and its daemons are alone on their node in a step, and may start a rank on each of its CPUs. */
+    bool finds_ranks = job->node_tasks == 1;
+    struct row_budget rows = budget_rows(finds_ranks ? job->node_cpus : job->node_tasks);
     collector->started = collector->last_alive = clock_now();
-    collector->next_checkpoint = collector->started + FIRST_CHECKPOINT;
+    collector->next_checkpoint = collector->started + SHORTEST_CHECKPOINT_INTERVAL;
     collector->next_sweep = collector->started + SECOND;
     collector->next_poll = collector->started + METER_INTERVAL / 2;
 
@@ -50,10 +61,10 @@ static bool set_up(struct collector *collector)
 
     bool is_ready =
         collector->signals >= 0 && (collector->profile = profile_create()) &&
-        (collector->sampler = sampler_create(collector->profile, budget_rows(job->node_tasks), descriptors.files)) &&
+        (collector->sampler = sampler_create(collector->profile, rows, descriptors.files, finds_ranks)) &&
         (collector->tasks = tasks_create(job, collector->sampler, descriptors.events)) &&
         (collector->meter = meter_create(collector->tasks, collector->sampler)) &&
-        (collector->server = server_create(JOB_LISTENER, collector->tasks)) &&
+        (collector->server = server_create(LISTENER_DESCRIPTOR, collector->tasks)) &&
         (collector->writer = shard_writer_create(job, collector->sampler, collector->tasks, collector->meter));
     if (is_ready)
         follower_init(&collector->follower, collector->tasks, collector->sampler->processes);
@@ -83,23 +94,27 @@ static void wait_and_work(struct collector *collector, int64_t until)
         server_serve(collector->server);
     /* SIGKILL may follow at any moment, but the tasks may also run on: save what there is, and keep going. */
     struct signalfd_siginfo signal;
-    if (watched[2].revents && read(collector->signals, &signal, sizeof signal) > 0)
+    if (watched[2].revents && read(collector->signals, &signal, sizeof signal) > 0) {
         collector->next_checkpoint = 0;
+        shard_writer_note_stop(collector->writer);
+    }
 }
 
-/* Checkpoints grow rarer as the job ages: a twentieth of the run so far, between 10 seconds and 10 minutes. */
 static void checkpoint_if_due(struct collector *collector, int64_t now)
 {
     if (now >= collector->next_checkpoint && shard_writer_checkpoint(collector->writer))
-        collector->next_checkpoint = now + MIN(MAX((now - collector->started) / 20, 10 * SECOND), 600 * SECOND);
+        collector->next_checkpoint =
+            now + MIN(MAX((now - collector->started) / CHECKPOINTS_PER_AGE, SHORTEST_CHECKPOINT_INTERVAL),
+                      LONGEST_CHECKPOINT_INTERVAL);
 }
 
 static bool is_abandoned(struct collector *collector, int64_t now)
 {
     if (tasks_any_alive(collector->tasks))
         collector->last_alive = now;
-    return now > collector->last_alive &&
-           (!process_exists(collector->job.launcher) || now > collector->last_alive + IDLE_PATIENCE);
+    bool has_launcher =
+        collector->job.launcher ? process_exists(collector->job.launcher) : server_has_members(collector->server);
+    return now > collector->last_alive && (!has_launcher || now > collector->last_alive + IDLE_PATIENCE);
 }
 
 /* Returns when it next wants to look. */
@@ -125,7 +140,8 @@ static void collect(struct collector *collector)
         checkpoint_if_due(collector, now);
         if (now >= collector->next_poll) {
             collector->next_poll = now + METER_INTERVAL;
-            meter_poll(collector->meter);
+            if (meter_poll(collector->meter))
+                shard_writer_snapshot(collector->writer);
             collector->rings_run_fast = sampler_needs_watching(collector->sampler, METER_INTERVAL);
         }
         if (now >= collector->next_sweep) {
@@ -138,29 +154,49 @@ static void collect(struct collector *collector)
     }
 }
 
-static void finish(struct collector *collector)
+/* Returns whether a launcher has heard of it. */
+static bool finish(struct collector *collector)
 {
     int channel = server_finish_channel(collector->server);
     struct message reply = {.type = MESSAGE_WRITING};
     channel_send(channel, &reply, NULL);
-    server_serve(collector->server);
+    server_close(collector->server);
     reply.type = MESSAGE_DONE;
-    shard_writer_finish(collector->writer, &reply.problem);
-    channel_send(channel, &reply, NULL);
+    shard_writer_finish(collector->writer, &reply.report);
+    reply.report.has_first_rank = table_find(&collector->tasks->expected, &(int32_t){0}) != NO_ROW;
+    return channel_send(channel, &reply, NULL);
 }
 
-int main(void)
+/* In the place of a `psprofile run` that was killed. */
+static void start_merge(const struct job *job)
+{
+    char id[24];
+    struct error ignored;
+    snprintf(id, sizeof id, "%" PRId64, job->id);
+    spawn_start(&(struct spawn){.argv = (const char *const[]){"psprofile", "finish", id, job->output, NULL},
+                                .descriptors = {-1, -1, -1, -1}},
+                &ignored);
+}
+
+int main(int argc, char **argv)
 {
     static struct collector collector;
-    if (lseek(STDIN_FILENO, 0, SEEK_END) != sizeof collector.job ||
-        pread(STDIN_FILENO, &collector.job, sizeof collector.job, 0) != sizeof collector.job) {
+    if (pread(LEDGER_DESCRIPTOR, &collector.job, sizeof collector.job, 0) != sizeof collector.job ||
+        collector.job.size != sizeof collector.job) {
         fputs("psprofile-collector is started by `psprofile run` and by the Slurm plugin, not by hand.\n", stderr);
         return 2;
+    }
+    if (argc == 2 && strcmp(argv[1], SALVAGE_ARGUMENT) == 0) {
+        struct error problem;
+        bool is_saved = salvage_shard(&collector.job, LEDGER_DESCRIPTOR, &problem);
+        fputs(problem.text, stderr);
+        return is_saved ? SALVAGE_DONE : 1;
     }
     bool is_ready = set_up(&collector);
     if (is_ready) {
         collect(&collector);
-        finish(&collector);
+        if (!finish(&collector) && !collector.job.launcher)
+            start_merge(&collector.job);
     }
     tear_down(&collector);
     return !is_ready;

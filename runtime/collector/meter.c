@@ -1,9 +1,9 @@
 #include "runtime/collector/meter.h"
 
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "common/basics.h"
+#include "runtime/collector/nested.h"
 #include "runtime/collector/node_memory.h"
 #include "runtime/usage/timeline.h"
 
@@ -24,6 +24,7 @@ struct meter {
     struct tasks *tasks;
     struct sampler *sampler;
     struct table task_meters;
+    struct nested nested;
     struct node_memory node;
     struct memory_totals totals;
     int64_t started, next_thread_poll;
@@ -37,13 +38,16 @@ struct meter *meter_create(struct tasks *tasks, struct sampler *sampler)
         return NULL;
     *meter = (struct meter){.tasks = tasks, .sampler = sampler, .started = clock_now()};
     table_init(&meter->task_meters, sizeof(struct task_meter), sizeof(int32_t));
+    nested_init(&meter->nested, tasks);
     return meter;
 }
 
 void meter_destroy(struct meter *meter)
 {
-    if (meter)
-        table_clear(&meter->task_meters);
+    if (!meter)
+        return;
+    table_clear(&meter->task_meters);
+    nested_clear(&meter->nested);
     free(meter);
 }
 
@@ -89,7 +93,8 @@ static void poll_process(void *context, struct process *process)
     struct meter *meter = context;
     struct task_meter *task = task_meter_of(meter, process->rank);
     struct memory *memory = &process->memory;
-    if (!task || (process->forked_from && processes_share_memory(process->pid, process->forked_from)) ||
+    if (!task || !task_meter_of(meter, process->task) ||
+        (process->forked_from && processes_share_memory(process->pid, process->forked_from)) ||
         !procfs_read_memory(process->living_tid, memory)) {
         *memory = (struct memory){0};
         return;
@@ -103,8 +108,12 @@ static void poll_process(void *context, struct process *process)
     meter->totals.processes++;
 
     struct usage own = {0}, with_children;
-    if ((meter->reads_all || task->is_due) && procfs_read_process(process->pid, &own, &with_children))
+    struct task_meter *whole = task_meter_of(meter, process->task);
+    if ((meter->reads_all || task->is_due || whole->is_due) &&
+        procfs_read_process(process->pid, &own, &with_children)) {
         usage_add(&task->living, &with_children, 1);
+        usage_add(&whole->living, &with_children, whole != task);
+    }
     process->faults = MAX(process->faults, own.minor_faults);
     meter->totals.faults += process->faults;
     row_id id = aggregate_process_row(&meter->sampler->aggregate, process);
@@ -118,50 +127,64 @@ static void poll_process(void *context, struct process *process)
 /* One that was waited for between its own reading and its parent's is in both. */
 static void distrust_if_gone(void *context, struct process *process)
 {
-    struct task_meter *task = task_meter_of(context, process->rank);
-    if (task && process->memory.resident && (task->living.user_ns || task->living.minor_faults) &&
+    struct task_meter *task = task_meter_of(context, process->rank), *whole = task_meter_of(context, process->task);
+    if (task && whole && process->memory.resident && (task->living.user_ns || task->living.minor_faults) &&
         !process_exists(process->pid))
-        task->living = (struct usage){0};
+        task->living = whole->living = (struct usage){0};
 }
 
-/* With the exact accounts once it has ended. Those lack what nobody waited for, which polling may have seen. */
-static struct usage task_usage(const struct task *task, const struct task_meter *measured)
+static struct task_row row_of(struct meter *meter, const struct task *task, const struct task_meter *measured)
 {
-    struct usage usage = measured->seen;
-    if (task->has_exited)
-        usage_raise(&usage, &task->exit.accounts.usage);
-    usage_add(&usage, &task->before_exec, -1);
-    usage_raise(&usage, &(struct usage){0});
-    return usage;
+    struct task_row row = {.rank = task->rank,
+                           .step = SHARD_STEP,
+                           .node = SHARD_NODE,
+                           .nested = IS_NESTED(task->rank),
+                           .pid = task->pid,
+                           .clock_ns = IS_NESTED(task->rank) ? nested_clock(&meter->nested, task->rank)
+                                                             : bundles_clock(&meter->tasks->bundles, task->clock),
+                           .peak_rss_bytes = measured->peak};
+    *usage_of(&row) = task_usage(task, measured->seen);
+    task_close_row(task, &row);
+    return row;
 }
 
-/* The clock misses all that follows the exec of a setuid program. */
-static int64_t cpu_time(int64_t clock_ns, const struct usage *usage)
+/* A launcher's timeline shows what is its own. */
+static void leave_out_nested(struct meter *meter, struct progress *progress)
 {
-    return MAX(clock_ns, usage->user_ns + usage->system_ns);
+    for_each_row (const struct task_meter, measured, &meter->task_meters) {
+        if (!IS_NESTED(measured->rank))
+            continue;
+        progress->cpu_ns -= nested_clock(&meter->nested, measured->rank);
+        progress->read_bytes -= MAX(measured->seen.read_bytes, measured->living.read_bytes);
+        progress->written_bytes -= MAX(measured->seen.written_bytes, measured->living.written_bytes);
+    }
 }
 
 static void advance(struct meter *meter, const struct task *task, struct task_meter *measured, int64_t now)
 {
-    if (task->has_exited)
+    bool is_launcher = meter->nested.ranks.count && !IS_NESTED(task->rank);
+    if (task->has_exited && !is_launcher)
         measured->peak = MAX(measured->peak, task->exit.accounts.peak_rss_bytes);
     timeline_note_memory(&measured->timeline, measured->resident);
     usage_raise(&measured->seen, &measured->living);
     if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
         return;
-    struct usage usage = task_usage(task, measured);
-    int64_t clock_ns = bundles_clock(&meter->tasks->bundles, task->clock);
-    timeline_advance(&measured->timeline,
-                     (struct progress){now, cpu_time(clock_ns, &usage), usage.read_bytes, usage.written_bytes});
+    struct task_row row = row_of(meter, task, measured);
+    struct progress progress = {now, row.cpu_ns, row.read_bytes, row.written_bytes};
+    if (is_launcher)
+        leave_out_nested(meter, &progress);
+    timeline_advance(&measured->timeline, progress);
     measured->is_closed = task->has_exited;
 }
 
 static void poll_all(struct meter *meter, bool reads_threads)
 {
     int64_t now = clock_read(CLOCK_REALTIME), start = clock_now();
+    nested_attend(&meter->nested, meter->sampler->processes);
     for_each_row (const struct task, task, &meter->tasks->table) {
         struct task_meter *measured = task_meter_of(meter, task->rank);
-        if (!measured && task->clock != NO_ROW && (measured = table_extend(&meter->task_meters, 1))) {
+        if (!measured && (task->clock != NO_ROW || IS_NESTED(task->rank)) &&
+            (measured = table_extend(&meter->task_meters, 1))) {
             *measured = (struct task_meter){.rank = task->rank};
             timeline_start(&measured->timeline, task->start_ns);
         }
@@ -186,9 +209,15 @@ static void poll_all(struct meter *meter, bool reads_threads)
     node_memory_update(&meter->node, meter->sampler->processes, meter->totals);
 }
 
-void meter_poll(struct meter *meter)
+bool meter_poll(struct meter *meter)
 {
     poll_all(meter, clock_now() >= meter->next_thread_poll);
+    return meter->reads_all;
+}
+
+void meter_poll_all(struct meter *meter)
+{
+    poll_all(meter, true);
 }
 
 int64_t meter_node_peak_bytes(const struct meter *meter)
@@ -199,43 +228,19 @@ int64_t meter_node_peak_bytes(const struct meter *meter)
     return peak;
 }
 
-static void write_task(struct meter *meter, const struct task_meter *measured, int32_t checkpoint)
+void meter_write_rows(struct meter *meter)
 {
     struct profile *profile = meter->sampler->profile;
-    const struct task *task = tasks_find(meter->tasks, measured->rank);
-    int status = task->exit.status;
-    struct usage usage = task_usage(task, measured);
-    int64_t clock_ns = bundles_clock(&meter->tasks->bundles, task->clock);
-    struct task_row row = {.rank = task->rank,
-                           .step = SHARD_STEP,
-                           .checkpoint = checkpoint,
-                           .node = SHARD_NODE,
-                           .pid = task->pid,
-                           .binding = intern_mask(profile, &task->binding),
-                           .sampled_cpus = intern_mask(profile, &task->sampled),
-                           .counted_cpus = intern_mask(profile, &task->counted),
-                           .exit_code = task->has_exited && WIFEXITED(status) ? WEXITSTATUS(status) : -1,
-                           .signal = task->has_exited && WIFSIGNALED(status) ? WTERMSIG(status) : 0,
-                           .cpu_ns = cpu_time(clock_ns, &usage),
-                           .clock_ns = clock_ns,
-                           .peak_rss_bytes = measured->peak};
-    *usage_of(&row) = usage;
-    table_append(&profile->tasks, &row);
-    timeline_write(&measured->timeline,
-                   (struct bin_row){.rank = task->rank, .step = SHARD_STEP, .checkpoint = checkpoint},
-                   &profile->timeline);
-}
-
-void meter_write_rows(struct meter *meter, int32_t checkpoint)
-{
-    struct profile *profile = meter->sampler->profile;
-    poll_all(meter, true);
-    table_clear(&profile->tasks);
-    table_clear(&profile->timeline);
-    for_each_row (const struct task_meter, measured, &meter->task_meters)
-        write_task(meter, measured, checkpoint);
-    for_each_row (struct process_row, process, &profile->processes)
-        process->checkpoint = checkpoint;
-    for_each_row (struct thread_row, thread, &profile->threads)
-        thread->checkpoint = checkpoint;
+    table_truncate(&profile->tasks, 0);
+    table_truncate(&profile->timeline, 0);
+    for_each_row (const struct task_meter, measured, &meter->task_meters) {
+        const struct task *task = tasks_find(meter->tasks, measured->rank);
+        struct task_row row = row_of(meter, task, measured);
+        row.binding = intern_mask(profile, &task->binding);
+        row.sampled_cpus = intern_mask(profile, &task->sampled);
+        row.counted_cpus = intern_mask(profile, &task->counted);
+        table_append(&profile->tasks, &row);
+        timeline_write(&measured->timeline, (struct bin_row){.rank = task->rank, .step = SHARD_STEP},
+                       &profile->timeline);
+    }
 }

@@ -12,10 +12,13 @@ struct meter;
 struct meter *meter_create(struct tasks *tasks, struct sampler *sampler);
 void meter_destroy(struct meter *meter);
 
-/* To be called every METER_INTERVAL. Threads are read less often as the job ages. */
-void meter_poll(struct meter *meter);
+/* To be called every METER_INTERVAL. Threads are read less often as the job ages: returns whether they were. */
+bool meter_poll(struct meter *meter);
 
-/* Reads all that lives, and brings the profile's tasks, processes, threads and timeline up to date. */
-void meter_write_rows(struct meter *meter, int32_t checkpoint);
+/* Reads all that lives, now. */
+void meter_poll_all(struct meter *meter);
+
+/* Brings the profile's tasks and timeline up to the last poll. A launcher's row includes its nested ranks. */
+void meter_write_rows(struct meter *meter);
 
 int64_t meter_node_peak_bytes(const struct meter *meter);

@@ -8,10 +8,14 @@
 #include "runtime/code/proc_maps.h"
 #include "runtime/usage/roll_up.h"
 
+/* A program's environment is empty for a moment after its exec is reported. */
+#define MARK_LOOKS 3
+
 struct processes {
     struct modules *modules;
     htab_t processes, threads; /* each entry starts with its pid_t */
     unsigned losses;
+    bool finds_ranks, has_nested;
     struct table families;
 };
 
@@ -32,12 +36,13 @@ static void free_process(void *entry)
     free(process);
 }
 
-struct processes *processes_create(struct modules *modules)
+struct processes *processes_create(struct modules *modules, bool finds_ranks)
 {
     struct processes *processes = malloc(sizeof *processes);
     if (!processes)
         return NULL;
     *processes = (struct processes){.modules = modules,
+                                    .finds_ranks = finds_ranks,
                                     .processes = htab_try_create(31, hash_id, same_id, free_process),
                                     .threads = htab_try_create(31, hash_id, same_id, free)};
     table_init(&processes->families, sizeof(struct task_family), sizeof(int32_t));
@@ -119,8 +124,13 @@ static struct thread *add_thread(struct processes *processes, const struct recor
     struct process *process = htab_find(processes->processes, &record->pid);
     count_in_family(processes, rank, !process);
     if (!process && (process = add_entry(processes->processes, record->pid, sizeof *process))) {
-        *process = (struct process){
-            .pid = record->pid, .rank = rank, .living_tid = record->tid, .start = record->time, .row = NO_ROW};
+        *process = (struct process){.pid = record->pid,
+                                    .task = rank,
+                                    .rank = rank,
+                                    .looks_left = MARK_LOOKS,
+                                    .living_tid = record->tid,
+                                    .start = record->time,
+                                    .row = NO_ROW};
         space_init(&process->space);
         start_program(processes, process, name);
     }
@@ -160,6 +170,52 @@ static struct thread *find_thread(struct processes *processes, const struct reco
     return thread;
 }
 
+static void forget_row(void *process, struct thread *thread)
+{
+    if (thread->process == process) {
+        thread->row = NO_ROW;
+        thread->renamed = true;
+    }
+}
+
+/* Not at the exec itself: most short programs are never sampled, and need no look. */
+static void look_at_marks(void *context, struct process *process)
+{
+    struct processes *processes = context;
+    struct rank_marks marks;
+    if (!processes->finds_ranks || process->rank != process->task || process->looks_left == 0)
+        return;
+    process->looks_left--;
+    if (!rank_marks_read(process->pid, &marks))
+        return;
+    int32_t rank = rank_marks_compare(&process->marks, &marks);
+    process->marks = marks;
+    process->looks_left = 0;
+    if (rank < 0)
+        return;
+    processes->has_nested = true;
+    process->rank = NESTED(rank);
+    process->row = NO_ROW;
+    process->renamed = true;
+    processes_visit_threads(processes, forget_row, process);
+}
+
+bool processes_find_ranks(struct processes *processes)
+{
+    if (processes->finds_ranks)
+        processes_visit(processes, look_at_marks, processes);
+    return processes->has_nested;
+}
+
+static void inherit(struct processes *processes, struct process *child, struct process *origin)
+{
+    look_at_marks(processes, origin);
+    child->rank = origin->rank;
+    child->marks = origin->marks;
+    child->looks_left = 0;
+    space_copy(&child->space, &origin->space);
+}
+
 static void apply_fork(struct processes *processes, const struct record *record, int32_t rank)
 {
     const struct thread *found = htab_find(processes->threads, &record->parent.tid);
@@ -168,14 +224,15 @@ static void apply_fork(struct processes *processes, const struct record *record,
     if (!child)
         return;
     child->followed = parent.followed;
+    child->clocked_at = record->time > parent.clocked_at ? parent.clocked_at : 0;
     child->is_unannounced = parent.is_unannounced && parent.followed == NO_ROW;
     if (record->pid == record->parent.pid)
         return;
-    const struct process *origin = htab_find(processes->processes, &record->parent.pid);
+    struct process *origin = htab_find(processes->processes, &record->parent.pid);
     start_program(processes, child->process, origin ? origin->program : parent.name);
     child->process->forked_from = record->parent.tid;
     if (origin)
-        space_copy(&child->process->space, &origin->space);
+        inherit(processes, child->process, origin);
     if (!origin || origin->losses_seen != processes->losses)
         mark_stale(processes, child->process);
 }
@@ -189,6 +246,7 @@ static void apply_exec(struct processes *processes, const struct record *record,
         return;
     rename_thread(thread, record->name);
     start_program(processes, thread->process, record->name);
+    thread->process->looks_left = MARK_LOOKS;
 }
 
 static void apply_mapping(struct processes *processes, const struct record *record, int32_t rank)
@@ -248,6 +306,8 @@ bool processes_reread(struct processes *processes, struct process *process)
 struct thread *processes_find(struct processes *processes, const struct record *record, int32_t rank)
 {
     struct thread *thread = find_thread(processes, record, rank);
+    if (thread)
+        look_at_marks(processes, thread->process);
     if (thread && thread->process->losses_seen != processes->losses)
         processes_reread(processes, thread->process);
     return thread;

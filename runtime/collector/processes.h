@@ -3,10 +3,14 @@
 
 #include "runtime/collector/record.h"
 #include "runtime/usage/procfs.h"
+#include "runtime/usage/rank_marks.h"
 
 struct process {
     pid_t pid;
-    int32_t rank;
+    int32_t task; /* the rank of the task that it descends from */
+    int32_t rank; /* the same, or NESTED(its rank) if the task started it as one, as mpirun does */
+    struct rank_marks marks;
+    int looks_left; /* at the marks of the program that it has exec'd */
     int threads;
     char program[THREAD_NAME_SIZE];
     bool renamed;  /* since its row was written */
@@ -29,14 +33,16 @@ struct thread {
     bool is_unannounced; /* no record told of its start */
     row_id followed;     /* see follower.h; its children inherit this, as they do the events */
     char name[THREAD_NAME_SIZE];
-    bool renamed;  /* since its row was written */
-    bool was_gone; /* at the last sweep */
+    bool renamed;       /* since its row was written */
+    int64_t clocked_at; /* see nested.h; a child that starts later inherits this, as it does the clock */
+    bool was_gone;      /* at the last sweep */
     row_id row;
 };
 
 struct processes;
 
-struct processes *processes_create(struct modules *modules);
+/* With `finds_ranks`, processes that their environment marks as ranks become ranks of their own. */
+struct processes *processes_create(struct modules *modules, bool finds_ranks);
 void processes_destroy(struct processes *processes);
 
 /* Takes in a record that is no sample. */
@@ -44,6 +50,9 @@ void processes_apply(struct processes *processes, const struct record *record, i
 
 /* The thread behind a sample; one that no record announced is looked up in /proc. NULL when out of memory. */
 struct thread *processes_find(struct processes *processes, const struct record *record, int32_t rank);
+
+/* Reads the marks of every program that has not been looked at. Returns whether there ever was a nested rank. */
+bool processes_find_ranks(struct processes *processes);
 
 /* Records were lost, so every process's mappings are read again before its next sample. */
 void processes_note_loss(struct processes *processes);

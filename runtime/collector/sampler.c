@@ -10,7 +10,7 @@
 
 #define WATCH_AFTER_BURST (5 * SECOND)
 
-struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files)
+struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files, bool finds_ranks)
 {
     struct sampler *sampler = malloc(sizeof *sampler);
     if (!sampler)
@@ -18,7 +18,7 @@ struct sampler *sampler_create(struct profile *profile, struct row_budget rows, 
     struct modules *modules = modules_create(profile, max_files);
     *sampler = (struct sampler){.profile = profile,
                                 .modules = modules,
-                                .processes = processes_create(modules),
+                                .processes = processes_create(modules, finds_ranks),
                                 .aggregate = {.profile = profile,
                                               .unwinder = unwinder_create(profile, modules, rows.locations),
                                               .budget = rows,

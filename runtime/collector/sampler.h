@@ -24,7 +24,7 @@ struct sampler {
 };
 
 /* NULL when out of memory or descriptors. */
-struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files);
+struct sampler *sampler_create(struct profile *profile, struct row_budget rows, int max_files, bool finds_ranks);
 void sampler_destroy(struct sampler *sampler);
 
 /* Sends an event's samples to its CPU's ring, which is made if it is new. The caller keeps the event open. */

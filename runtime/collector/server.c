@@ -13,7 +13,7 @@
 struct connection {
     int channel;
     pid_t peer;
-    bool is_enrolling;
+    bool is_enrolling, is_member;
     struct enrolment enrolment;
     LIST_ENTRY(connection) link;
 };
@@ -21,6 +21,7 @@ struct connection {
 struct server {
     struct tasks *tasks;
     int listener, poller, finish_channel;
+    int members;
     LIST_HEAD(, connection) connections;
 };
 
@@ -43,12 +44,13 @@ struct server *server_create(int listener, struct tasks *tasks)
     return NULL;
 }
 
-static void hang_up(const struct server *server, struct connection *connection)
+static void hang_up(struct server *server, struct connection *connection)
 {
     /* Closing alone would not end the watch while a checkpoint's process shares the descriptor. */
     epoll_ctl(server->poller, EPOLL_CTL_DEL, connection->channel, NULL);
     if (connection->channel != server->finish_channel)
         close(connection->channel);
+    server->members -= connection->is_member;
     LIST_REMOVE(connection, link);
     free(connection);
 }
@@ -76,6 +78,19 @@ int server_descriptor(const struct server *server)
 int server_finish_channel(const struct server *server)
 {
     return server->finish_channel;
+}
+
+bool server_has_members(const struct server *server)
+{
+    return server->members > 0;
+}
+
+void server_close(struct server *server)
+{
+    server_serve(server);
+    epoll_ctl(server->poller, EPOLL_CTL_DEL, server->listener, NULL);
+    close(server->listener);
+    server->listener = -1;
 }
 
 static void accept_one(struct server *server)
@@ -116,7 +131,15 @@ static bool answer(struct server *server, struct connection *connection, const s
                               enrolment_continue(enrolment, server->tasks, &message->opened, events, &reply.open));
     if (message->type == MESSAGE_EXITED)
         tasks_note_exit(server->tasks, &message->exited);
-    if (message->type == MESSAGE_FINISH && server->finish_channel < 0)
+    if (message->type == MESSAGE_JOIN && !connection->is_member) {
+        connection->is_member = server->finish_channel < 0 && tasks_expect(server->tasks, message->hello.rank);
+        server->members += connection->is_member;
+        reply.type = connection->is_member ? MESSAGE_JOIN : MESSAGE_DONE;
+        return (server->finish_channel < 0 && channel_send(connection->channel, &reply, NULL)) && connection->is_member;
+    }
+    if (message->type == MESSAGE_FINISH && server->members > connection->is_member)
+        channel_send(connection->channel, &(struct message){.type = MESSAGE_DONE}, NULL);
+    else if (message->type == MESSAGE_FINISH && server->finish_channel < 0)
         server->finish_channel = connection->channel;
     return false;
 }

@@ -17,3 +17,9 @@ void server_serve(struct server *server);
 
 /* The connection on which the launcher has asked for the end, or -1. It stays the server's. */
 int server_finish_channel(const struct server *server);
+
+/* Whether any launcher that has joined is still there. */
+bool server_has_members(const struct server *server);
+
+/* Answers what is left, and frees the address for another collector. */
+void server_close(struct server *server);

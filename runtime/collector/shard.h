@@ -1,6 +1,7 @@
 /*
- * Writes the node's shard. A forked process does it, from its copy of the profile: the rings are drained meanwhile,
- * the memory that naming needs goes back at once, and a crash on a broken file or a stuck disk costs one checkpoint.
+ * Decides what is in the node's shard. A forked process writes it, from its copy of the profile: the rings are drained
+ * meanwhile, the memory that naming needs goes back at once, and a crash on a broken file or a stuck disk costs one
+ * checkpoint.
  */
 #pragma once
 
@@ -16,5 +17,10 @@ void shard_writer_destroy(struct shard_writer *writer);
 /* Starts a checkpoint, unless the last is still being written. Returns whether it did. */
 bool shard_writer_checkpoint(struct shard_writer *writer);
 
-/* Writes the final shard, and waits for it. False with one line on all that was not profiled, if anything was not. */
-bool shard_writer_finish(struct shard_writer *writer, struct error *problem);
+/* Leaves a snapshot in the ledger, unless it is too soon for another. The meter has just read all. */
+void shard_writer_snapshot(struct shard_writer *writer);
+
+void shard_writer_note_stop(struct shard_writer *writer);
+
+/* Writes the final shard, and waits for it. The problem is one line on all that was not profiled, or empty. */
+void shard_writer_finish(struct shard_writer *writer, struct collector_report *report);

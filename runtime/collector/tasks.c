@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/wait.h>
 
 #include "common/basics.h"
 #include "common/files.h"
@@ -57,6 +58,7 @@ struct tasks *tasks_create(const struct job *job, struct sampler *sampler, int m
     tasks->job = job;
     tasks->max_descriptors = max_descriptors;
     table_init(&tasks->table, sizeof(struct task), sizeof(int32_t));
+    table_init(&tasks->expected, sizeof(int32_t), sizeof(int32_t));
     bundles_init(&tasks->bundles, sampler, &tasks->notes);
     pmus_read(&tasks->pmus, PMUS_FOLDER);
     event_set_init(&tasks->clock, &tasks->pmus);
@@ -80,6 +82,7 @@ void tasks_destroy(struct tasks *tasks)
     bundles_clear(&tasks->bundles);
     topology_destroy(tasks->topology);
     table_clear(&tasks->table);
+    table_clear(&tasks->expected);
     free(tasks);
 }
 
@@ -117,8 +120,7 @@ static void pin_if_unbound(struct tasks *tasks, struct task *task, int local_ind
     if (cpu_mask_count(&task->binding) < (job->is_confined ? job->node_cpus : topology_allowed_cpus(topology)))
         return;
     struct cpu_mask placed;
-    topology_place(topology, &task->binding, local_index, MAX(job->node_peers, job->node_tasks), job->task_cpus,
-                   &placed);
+    topology_place(topology, &task->binding, local_index, job->node_tasks, job->task_cpus, &placed);
     if (sched_setaffinity(task->pid, sizeof placed, placed.parts) == 0)
         task->binding = placed;
     else
@@ -167,6 +169,11 @@ static bool choose_cpus(struct tasks *tasks, struct task *task, int current_cpu)
     return true;
 }
 
+bool tasks_expect(struct tasks *tasks, int32_t rank)
+{
+    return table_find(&tasks->expected, &rank) == NO_ROW && table_append(&tasks->expected, &rank) != NO_ROW;
+}
+
 bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello)
 {
     const struct job *job = tasks->job;
@@ -181,7 +188,7 @@ bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello)
     if (!tasks->bundles.rings.ring_bytes) {
         snprintf(tasks->node, sizeof tasks->node, "%.*s", (int)sizeof hello->node - 1, hello->node);
         /* Unbound tasks need a ring on every CPU of the node, however few the step was given. */
-        int ring_count = MAX(cpu_mask_count(&task.binding), job->is_confined ? job->node_cpus : 1);
+        int ring_count = MAX(cpu_mask_count(&task.binding), job->is_confined ? job->node_cpus : job->node_tasks);
         tasks->bundles.rings = budget_rings(ring_count, job->locked_memory);
         tasks->max_descriptors -= ring_count;
     }
@@ -219,19 +226,40 @@ bool tasks_sample_slowly(const struct tasks *tasks, int64_t interval)
 bool tasks_any_alive(const struct tasks *tasks)
 {
     for_each_row (const struct task, task, &tasks->table)
-        if (!task->has_exited && process_exists(task->pid))
+        if (!task->has_exited && !IS_NESTED(task->rank) && process_exists(task->pid))
             return true;
     return false;
 }
 
+/* The accounts lack what nobody waited for, which polling may have seen. */
+struct usage task_usage(const struct task *task, struct usage seen)
+{
+    if (task->has_exited)
+        usage_raise(&seen, &task->exit.accounts.usage);
+    usage_add(&seen, &task->before_exec, -1);
+    usage_raise(&seen, &(struct usage){0});
+    return seen;
+}
+
+void task_close_row(const struct task *task, struct task_row *row)
+{
+    struct usage accounted = task_usage(task, (struct usage){0});
+    int status = task->exit.status;
+    usage_raise(usage_of(row), &accounted);
+    /* The clock misses all that follows the exec of a setuid program. */
+    row->cpu_ns = MAX(row->clock_ns, row->user_ns + row->system_ns);
+    row->exit_code = task->has_exited && WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    row->signal = task->has_exited && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+}
+
 void tasks_describe_problems(const struct tasks *tasks, struct error *problem)
 {
-    int missing = tasks->job->node_tasks;
+    int expected = tasks->job->launcher ? tasks->job->node_tasks : tasks->expected.count, missing = expected;
     for_each_row (const struct task, task, &tasks->table)
         missing -= task->clock != NO_ROW;
     *problem->text = '\0';
     if (missing > 0)
-        error_set(problem, "%d of %d tasks not profiled: %s", missing, tasks->job->node_tasks,
+        error_set(problem, "%d of %d tasks not profiled: %s", missing, expected,
                   *tasks->refusal.text ? tasks->refusal.text : "they did not reach the collector in time");
     notes_describe(&tasks->notes, problem->text, sizeof problem->text);
 }

@@ -24,6 +24,7 @@ struct task {
 struct tasks {
     const struct job *job;
     struct table table;
+    struct table expected; /* the ranks of the launchers that have joined */
     struct bundles bundles;
     struct pmus pmus;
     struct event_set clock, sampled, counted;
@@ -48,6 +49,9 @@ const struct topology *tasks_topology(struct tasks *tasks);
 /* A bundle of one of the three sets. */
 struct bundle_plan tasks_plan(const struct tasks *tasks, const struct event_set *set, int32_t rank, int cpu);
 
+/* For a launcher that joins. False if that rank has been here. */
+bool tasks_expect(struct tasks *tasks, int32_t rank);
+
 /* Makes the new task's row, with its binding and its share of the budget. False if it is turned away. */
 bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello);
 bool tasks_refuse(struct tasks *tasks, const char *reason);
@@ -58,6 +62,12 @@ void tasks_note_exit(struct tasks *tasks, const struct task_exit *exited);
 bool tasks_sample_slowly(const struct tasks *tasks, int64_t interval);
 
 bool tasks_any_alive(const struct tasks *tasks);
+
+/* What the task has used since its exec, from the most that polling has seen and, once it has ended, its accounts. */
+struct usage task_usage(const struct task *task, struct usage seen);
+
+/* Brings a row's exit, usage and CPU time up to the task's end, if it has ended. */
+void task_close_row(const struct task *task, struct task_row *row);
 
 /* One line on all that is not being profiled as asked, and why; or an empty one. */
 void tasks_describe_problems(const struct tasks *tasks, struct error *problem);

@@ -1,77 +1,165 @@
 #include "runtime/launch/collection.h"
 
 #include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/basics.h"
 #include "common/text.h"
+#include "runtime/launch/ledger.h"
 #include "runtime/task/task.h"
 
+#define COLLECTOR "psprofile-collector"
 /* With the wait before it, well inside Slurm's usual UnkillableStepTimeout of 60 s. */
-#define WRITE_PATIENCE_SECONDS 30
+#define WRITE_PATIENCE (30 * SECOND)
+#define SALVAGE_PATIENCE (15 * SECOND)
+#define JOIN_TRIES 50
 
-bool collection_start(struct collection *collection, const struct job *job, const struct identity *user,
-                      struct error *error)
+void collection_prepare(struct collection *collection)
 {
-    int description = memfd_create("psprofile-job", MFD_CLOEXEC);
-    int listener = description >= 0 ? channel_listen(&collection->address) : -1;
-    pid_t collector = -1;
-    if (listener < 0 || pwrite(description, job, sizeof *job, 0) != sizeof *job)
-        error_set(error, "cannot start the collector: %m");
-    else
-        collector = spawn_start(&(struct spawn){.argv = (const char *const[]){"psprofile-collector", NULL},
-                                                .descriptors = {description, -1, -1, [JOB_LISTENER] = listener},
-                                                .user = user},
-                                error);
-    if (description >= 0)
-        close(description);
-    if (listener >= 0)
-        close(listener);
-    collection->collector = MAX(collector, 0);
-    return collector > 0;
+    *collection = (struct collection){.ledger = memfd_create("psprofile-ledger", MFD_CLOEXEC), .membership = -1};
 }
 
-void collection_task_exited(const struct collection *collection, const struct task_exit *exited)
+/* Closes the listener. */
+static bool start_collector(struct collection *collection, struct job *job, int listener, struct error *error)
 {
+    job->start_ns = clock_read(CLOCK_REALTIME);
+    pid_t collector = -1;
+    if (listener < 0 || pwrite(collection->ledger, job, sizeof *job, 0) != sizeof *job)
+        error_set(error, "cannot start the collector: %m");
+    else
+        collector = spawn_start(
+            &(struct spawn){
+                .argv = (const char *const[]){COLLECTOR, NULL},
+                .descriptors = {[LEDGER_DESCRIPTOR] = collection->ledger, -1, -1, [LISTENER_DESCRIPTOR] = listener},
+                .user = collection->user},
+            error);
+    if (listener >= 0)
+        close(listener);
+    collection->job = job;
+    collection->collector = MAX(collector, 0);
+    return collection->is_on = collector > 0;
+}
+
+bool collection_start(struct collection *collection, struct job *job, const struct identity *user, struct error *error)
+{
+    collection->user = user;
+    channel_name(&collection->address, NULL);
+    return start_collector(collection, job, channel_listen(&collection->address), error);
+}
+
+/* The answer comes when the collector has loaded. Sets errno if not. */
+static bool ask_to_join(struct collection *collection, int32_t rank)
+{
+    struct message message = {.type = MESSAGE_JOIN, .hello.rank = rank};
+    int channel = channel_connect(&collection->address);
+    if (channel >= 0 && channel_send(channel, &message, NULL) &&
+        channel_receive(channel, &message, NULL, clock_now() + TASK_PATIENCE_SECONDS * SECOND)) {
+        collection->membership = message.type == MESSAGE_JOIN ? channel : -1;
+        errno = EEXIST;
+    }
+    int cause = errno;
+    if (channel >= 0 && collection->membership < 0)
+        close(channel);
+    errno = cause;
+    return collection->membership >= 0;
+}
+
+bool collection_join(struct collection *collection, struct job *job, int32_t rank, struct error *error)
+{
+    char name[64];
+    snprintf(name, sizeof name, "psprofile/run/%u/%" PRId64, geteuid(), job->launch);
+    /* A collector that is ending hangs up. One that has had this rank refuses it, and it gets one of its own. */
+    for (int tries = 0;; tries++, usleep(2000)) {
+        bool is_alone = job->node_tasks == 1 || tries == JOIN_TRIES;
+        channel_name(&collection->address, is_alone ? NULL : name);
+        int listener = channel_listen(&collection->address);
+        if (listener >= 0 || is_alone || errno != EADDRINUSE)
+            return start_collector(collection, job, listener, error) && (ask_to_join(collection, rank), true);
+        if (ask_to_join(collection, rank))
+            return collection->is_on = true;
+        if (errno == EEXIST || errno == ETIMEDOUT)
+            tries = JOIN_TRIES - 1;
+    }
+}
+
+void collection_task_exited(struct collection *collection, struct task_exit exited)
+{
+    exited.time_ns = clock_read(CLOCK_REALTIME);
+    if (collection->collector && collection->exits < collection->job->node_tasks &&
+        pwrite(collection->ledger, &exited, sizeof exited, ledger_exit_offset(collection->exits)) > 0)
+        collection->exits++;
     int channel = channel_connect(&collection->address);
     if (channel < 0)
         return;
-    channel_send(channel, &(struct message){.type = MESSAGE_EXITED, .exited = *exited}, NULL);
+    channel_send(channel, &(struct message){.type = MESSAGE_EXITED, .exited = exited}, NULL);
     close(channel);
 }
 
-static bool ask_to_finish(int channel, struct error *problem)
+static bool ask_to_finish(int channel, struct collection_end *end)
 {
     struct message reply;
+    struct error *problem = &end->report.problem;
     bool answered = channel >= 0 && channel_send(channel, &(struct message){.type = MESSAGE_FINISH}, NULL) &&
                     channel_receive(channel, &reply, NULL, clock_now() + TASK_PATIENCE_SECONDS * SECOND);
     if (!answered)
-        return fail(problem, "not profiled after the last checkpoint, if any: the collector %s",
-                    errno == ETIMEDOUT ? "stopped answering" : "ended early");
-    if (!channel_receive(channel, &reply, NULL, clock_now() + WRITE_PATIENCE_SECONDS * SECOND))
-        return fail(problem, "not profiled after the last checkpoint, if any: the collector %s",
-                    errno == ETIMEDOUT ? "took too long to write" : "ended while writing");
+        return fail(problem, "the collector %s", errno == ETIMEDOUT ? "stopped answering" : "ended early");
+    if ((end->goes_on = reply.type != MESSAGE_WRITING))
+        return true;
+    if (!channel_receive(channel, &reply, NULL, clock_now() + WRITE_PATIENCE)) {
+        end->is_stuck = errno == ETIMEDOUT;
+        return fail(problem, "the collector %s",
+                    end->is_stuck ? "took too long to write; does the output folder answer?" : "ended while writing");
+    }
     /* The collector is the user's process, and the caller may be root with a log. */
-    reply.problem.text[sizeof reply.problem.text - 1] = '\0';
-    text_printable(problem->text, sizeof problem->text, reply.problem.text);
+    reply.report.problem.text[sizeof problem->text - 1] = '\0';
+    text_printable(problem->text, sizeof problem->text, reply.report.problem.text);
+    end->report.was_stopped = reply.report.was_stopped != 0;
+    end->report.has_first_rank = reply.report.has_first_rank != 0;
     return true;
 }
 
-bool collection_finish(struct collection *collection, struct error *problem)
+static void salvage(const struct collection *collection, struct collection_end *end)
 {
-    int channel = channel_connect(&collection->address);
-    bool finished = ask_to_finish(channel, problem);
+    struct error *problem = &end->report.problem, ignored;
+    struct spawn_result result;
+    struct spawn spawn = {.argv = (const char *const[]){COLLECTOR, SALVAGE_ARGUMENT, NULL},
+                          .descriptors = {[LEDGER_DESCRIPTOR] = collection->ledger, -1, -1, -1},
+                          .user = collection->user};
+    /* Other launchers' exits are not in the ledger, and their tasks may run on. */
+    bool can_salvage = collection->collector && collection->exits == collection->job->node_tasks && !end->is_stuck;
+    end->report.was_stopped = true;
+    if (!can_salvage || !spawn_run(&spawn, SALVAGE_PATIENCE, SALVAGE_PATIENCE, &result, &ignored) ||
+        result.status != SALVAGE_DONE) {
+        error_set(problem, "not profiled after the last checkpoint, if any: %s", problem->text);
+        return;
+    }
+    char line[sizeof problem->text];
+    if (*result.text)
+        error_set(problem, "%s: %s", text_printable(line, sizeof line, result.text), problem->text);
+    else
+        *problem->text = '\0';
+}
+
+void collection_finish(struct collection *collection, struct collection_end *end)
+{
+    *end = (struct collection_end){0};
+    int channel = collection->membership >= 0 ? collection->membership : channel_connect(&collection->address);
+    bool finished = ask_to_finish(channel, end);
     if (channel >= 0)
         close(channel);
-    spawn_reap(collection->collector, finished ? clock_now() + SECOND : 0);
-    collection->collector = 0;
-    return finished && !*problem->text;
+    if (collection->collector && !end->goes_on)
+        spawn_reap(collection->collector, finished ? clock_now() + SECOND : 0);
+    if (!finished)
+        salvage(collection, end);
+    collection->is_on = false;
 }
 
 void collection_abandon(struct collection *collection)
 {
-    if (collection->collector)
+    if (collection->collector && collection->job->node_tasks == 1)
         spawn_reap(collection->collector, 0);
-    collection->collector = 0;
+    collection->is_on = false;
 }

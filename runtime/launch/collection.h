@@ -1,6 +1,6 @@
 /*
  * The launcher's hold on the collector of one node and step. Slurm's plugin and `psprofile run` both use it.
- * It keeps no descriptor between calls: under contain_spank, the plugin's callbacks share memory but not descriptors.
+ * Under contain_spank, the plugin's callbacks share memory but not descriptors, so it keeps none but the ledger.
  */
 #pragma once
 
@@ -9,19 +9,39 @@
 #include "runtime/task/channel.h"
 
 struct collection {
-    pid_t collector; /* 0 while there is none */
+    bool is_on;
+    int ledger;      /* see ledger.h */
+    int membership;  /* -1 unless it has joined */
+    pid_t collector; /* 0 unless it is our child */
     struct channel_address address;
+    const struct job *job;
+    const struct identity *user;
+    int32_t exits;
 };
 
-/* The effective user is the job's. Tasks may connect at once. */
-bool collection_start(struct collection *collection, const struct job *job, const struct identity *user,
-                      struct error *error);
+/* In the plugin, this is for the one callback whose descriptors last. */
+void collection_prepare(struct collection *collection);
+
+/* The effective user is the job's. Tasks may connect at once. The job and the user must stay. */
+bool collection_start(struct collection *collection, struct job *job, const struct identity *user, struct error *error);
+
+/*
+ * For one of several launchers that each start one task: the first of them on the node starts the collector, and it
+ * ends with the last. They find each other by the job's launch.
+ */
+bool collection_join(struct collection *collection, struct job *job, int32_t rank, struct error *error);
 
 /* Does not wait. */
-void collection_task_exited(const struct collection *collection, const struct task_exit *exited);
+void collection_task_exited(struct collection *collection, struct task_exit exited);
 
-/* Has the final shard written and ends the collector. False, with one printable line, if anything was not profiled. */
-bool collection_finish(struct collection *collection, struct error *problem);
+struct collection_end {
+    struct collector_report report; /* its problem is one printable line */
+    bool goes_on;                   /* for other launchers' tasks */
+    bool is_stuck;                  /* on the file system */
+};
 
-/* Ends the collector with nothing written. */
+/* Has the final shard written and ends the collector. If that was killed, has the shard written from the ledger. */
+void collection_finish(struct collection *collection, struct collection_end *end);
+
+/* Leaves with nothing written, unless other launchers share the collector. */
 void collection_abandon(struct collection *collection);

@@ -14,7 +14,10 @@ void job_init(struct job *job, const struct options *options, char *const *comma
     struct cpu_mask cpus = {0};
     getrlimit(RLIMIT_MEMLOCK, &locked);
     cpu_mask_of_thread(&cpus, 0);
-    *job = (struct job){.id = getpid(),
+    *job = (struct job){.size = sizeof *job,
+                        .id = getpid(),
+                        .array_job = -1,
+                        .array_index = -1,
                         .step = "0",
                         .launch = clock_read(CLOCK_REALTIME),
                         .step_nodes = 1,

@@ -1,4 +1,4 @@
-/* All that a collector is told of its job. It reads this as it lies in memory, from its standard input. */
+/* All that a collector is told of its job. It reads this as it lies in memory, from its ledger. */
 #pragma once
 
 #include <sys/resource.h>
@@ -7,20 +7,24 @@
 #include "runtime/options/options.h"
 
 struct job {
+    size_t size; /* of this, which tells a launcher of another version */
     int64_t id;
+    int64_t array_job, array_index; /* -1 outside an array */
     char name[256], cluster[128], user[128], account[128], partition[128];
-    char allocation[1024]; /* the job's nodes, as Slurm lists them */
+    char allocation[4096]; /* the job's nodes, as Slurm lists them */
 
     char step[16];
     int32_t attempt;
-    int64_t launch; /* equal on a step's nodes, and different for another job that gets the same ID */
+    int64_t launch;   /* equal on a step's nodes, and different for another job that gets the same ID */
+    int64_t start_ns; /* of the collector */
     char command[1024];
-    int32_t step_nodes, step_tasks;
+    int32_t step_nodes, step_tasks; /* the first is 0 if it is not known */
+    char step_node_list[4096];
 
     int32_t node_index, node_tasks, node_cpus, task_cpus;
-    int32_t node_peers; /* the tasks that share the node's cores, with those of other launchers under mpirun */
-    bool is_confined;   /* node_cpus is what the step was given, not merely the launcher's own binding */
-    pid_t launcher;
+    bool is_confined; /* node_cpus is what the step was given, not merely the launcher's own binding */
+    pid_t launcher;   /* 0 if launchers join */
+    int32_t earlier_oom_kills;
     rlim_t locked_memory; /* the tasks' limit */
 
     struct event_list events;
@@ -29,9 +33,6 @@ struct job {
     char user_metrics[PATH_MAX];
     char output[PATH_MAX]; /* expanded */
 };
-
-/* The descriptor on which a collector finds its listening socket. */
-#define JOB_LISTENER 3
 
 /* A job of one task that this process launches, with its limit and CPUs. Slurm's plugin fills in the rest. */
 void job_init(struct job *job, const struct options *options, char *const *command);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <grp.h>
 #include <limits.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +18,7 @@
 #include "runtime/task/channel.h"
 
 #define EXEC_PATIENCE (2 * SECOND)
+#define RUN_TRIES 4
 #define REPORT_DESCRIPTOR SPAWN_DESCRIPTORS
 
 /* From here to exec_child, the code runs between fork and exec in a threaded parent: system calls only. */
@@ -73,7 +75,8 @@ static _Noreturn void exec_child(const struct spawn *spawn, const char *path, in
     raise_limit(RLIMIT_MEMLOCK);
     if (arrange_descriptors(spawn, &report) && chdir("/") == 0 &&
         (!spawn->user || getuid() != 0 || leave_root(spawn->user)))
-        execve(path, (char *const *)spawn->argv, (char *const[]){NULL});
+        execve(path, (char *const *)spawn->argv,
+               spawn->environment ? (char *const *)spawn->environment : (char *const[]){NULL});
     int cause = errno;
     _exit(write(report, &cause, sizeof cause) < 0 ? 126 : 127);
 }
@@ -111,16 +114,81 @@ pid_t spawn_start(const struct spawn *spawn, struct error *error)
     return child;
 }
 
-void spawn_reap(pid_t child, int64_t deadline)
+int spawn_reap(pid_t child, int64_t deadline)
 {
+    int status = -1;
     /* Never a blocking wait: the child may be stuck on a dead file system. */
-    for (bool killed = false; waitpid(child, NULL, WNOHANG) == 0; usleep(200)) {
+    for (bool killed = false; waitpid(child, &status, WNOHANG) == 0; usleep(200)) {
         if (clock_now() < deadline)
             continue;
         if (killed)
-            return;
+            break;
         killed = true;
         kill(child, SIGKILL);
         deadline = clock_now() + 100 * MILLISECOND;
     }
+    return status;
+}
+
+/* False if the program had not closed both in time. */
+static bool listen_to(int signs, int messages, int relay, int64_t patience, int64_t end, struct spawn_result *result)
+{
+    struct pollfd pipes[] = {{signs, POLLIN, 0}, {messages, POLLIN, 0}};
+    size_t used = 0;
+    while (pipes[0].fd >= 0 || pipes[1].fd >= 0) {
+        int ready = poll(pipes, LENGTH(pipes), (int)(patience / MILLISECOND));
+        if (ready == 0 || clock_now() > end)
+            return false;
+        char sign[512];
+        ssize_t length;
+        if (ready > 0 && pipes[0].revents && (length = read(signs, sign, sizeof sign)) <= 0)
+            pipes[0].fd = -1;
+        else if (ready > 0 && pipes[0].revents && relay >= 0 && write(relay, sign, (size_t)length) < 0)
+            relay = -1;
+        if (ready <= 0 || !pipes[1].revents)
+            continue;
+        length = read(messages, result->text + used, sizeof result->text - 1 - used);
+        used += (size_t)MAX(length, 0);
+        result->text[used] = '\0';
+        pipes[1].fd = length > 0 ? messages : -1;
+    }
+    return true;
+}
+
+static bool run_once(const struct spawn *given, int64_t patience, int64_t end, struct spawn_result *result,
+                     struct error *error)
+{
+    int pipes[4] = {-1, -1, -1, -1};
+    struct spawn spawn = *given;
+    pid_t child = -1;
+    *result = (struct spawn_result){.status = -1};
+    if (pipe2(pipes, O_CLOEXEC) == 0 && pipe2(pipes + 2, O_CLOEXEC) == 0) {
+        spawn.descriptors[1] = pipes[1];
+        spawn.descriptors[2] = pipes[3];
+        child = spawn_start(&spawn, error);
+    } else {
+        error_set(error, "%m");
+    }
+    close(pipes[1]);
+    close(pipes[3]);
+    bool ended = child > 0 && (listen_to(pipes[0], pipes[2], given->descriptors[1], patience, end, result) ||
+                               fail(error, "it stopped answering; does the output folder answer?"));
+    if (child > 0)
+        result->status = spawn_reap(child, ended ? clock_now() + SECOND : 0);
+    close(pipes[0]);
+    close(pipes[2]);
+    return ended;
+}
+
+bool spawn_run(const struct spawn *spawn, int64_t patience, int64_t longest, struct spawn_result *result,
+               struct error *error)
+{
+    int64_t end = clock_now() + longest;
+    for (int tries = 1; run_once(spawn, patience, end, result, error); tries++) {
+        if (result->status == -1 || !WIFSIGNALED(result->status))
+            return true;
+        if (WTERMSIG(result->status) != SIGKILL || tries == RUN_TRIES)
+            return fail(error, "it crashed or was killed");
+    }
+    return false;
 }

@@ -95,7 +95,7 @@ bool output_locate(struct output_paths *paths, const char *output, int64_t job, 
                                                              output, has_slash ? "" : "/", job)
                                                : text_append(paths->archive, PATH_MAX, "%s", output);
     /* Named for the job too, since two jobs may be given one output. */
-    return (fits && text_append(paths->shards, PATH_MAX, "%s.%" PRId64 ".shards", paths->archive, job)) ||
+    return (fits && text_append(paths->shards, PATH_MAX, "%s.%" PRId64 SHARD_FOLDER, paths->archive, job)) ||
            fail(error, "the output path is too long");
 }
 
@@ -110,17 +110,22 @@ static bool make_parents(const char *path)
     return true;
 }
 
+bool output_make_private_folder(const char *path, struct error *error)
+{
+    struct stat status;
+    if (mkdir(path, 0700) == 0)
+        return true;
+    if (errno != EEXIST || lstat(path, &status) != 0)
+        return fail(error, "cannot make the folder %s: %m", path);
+    errno = EPERM;
+    return (S_ISDIR(status.st_mode) && status.st_uid == geteuid()) ||
+           fail(error, "%s is not a folder of this user's", path);
+}
+
 bool output_make_folders(const struct output_paths *paths, struct error *error)
 {
-    int made = mkdir(paths->shards, 0700);
-    if (made != 0 && errno == ENOENT && make_parents(paths->shards))
-        made = mkdir(paths->shards, 0700);
-    if (made == 0)
-        return true;
-    struct stat status;
-    if (errno != EEXIST || lstat(paths->shards, &status) != 0)
-        return fail(error, "cannot make the folder %s: %m", paths->shards);
-    if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid())
-        return fail(error, "%s is not a folder of this user's", paths->shards);
-    return true;
+    return output_make_private_folder(paths->shards, error) ||
+           (errno == ENOENT &&
+            (make_parents(paths->shards) || fail(error, "cannot make the folder %s: %m", paths->shards)) &&
+            output_make_private_folder(paths->shards, error));
 }

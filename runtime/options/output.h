@@ -21,6 +21,13 @@ bool output_expand(char *output, const char *pattern, const struct output_names 
 /* Before the job has an ID: whether the user can write in the last folder of the pattern that has no % in it. */
 bool output_check(const char *pattern, const char *folder, struct error *error);
 
+/* How the files in a folder of shards end. A checkpoint has a name of its own, so a merge never deletes a final shard
+ * that it has not read. */
+#define SHARD_FINAL ".h5"
+#define SHARD_CHECKPOINT ".partial.h5"
+#define SHARD_UNFINISHED ".unfinished"
+#define SHARD_FOLDER ".shards"
+
 struct output_paths {
     char archive[PATH_MAX];
     char shards[PATH_MAX]; /* a folder beside the archive */
@@ -28,6 +35,9 @@ struct output_paths {
 
 /* An expanded output that is a folder, or ends in a slash, gets psprofile-JOB.h5 added. */
 bool output_locate(struct output_paths *paths, const char *output, int64_t job, struct error *error);
+
+/* Makes a folder that is private to the user, or checks that it is theirs. Sets errno if not. */
+bool output_make_private_folder(const char *path, struct error *error);
 
 /* Makes the folder of shards, private to the user, and any folders above it. */
 bool output_make_folders(const struct output_paths *paths, struct error *error);

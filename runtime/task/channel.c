@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -28,17 +29,26 @@ static struct ucred peer_of(int channel)
     return peer;
 }
 
+void channel_name(struct channel_address *address, const char *name)
+{
+    /* Binding the family alone asks for an unused abstract name. */
+    *address = (struct channel_address){.name.sun_family = AF_UNIX, .length = sizeof(sa_family_t), .user = geteuid()};
+    if (name)
+        address->length +=
+            1 + (socklen_t)snprintf(address->name.sun_path + 1, sizeof address->name.sun_path - 1, "%s", name);
+}
+
 int channel_listen(struct channel_address *address)
 {
-    *address = (struct channel_address){.name.sun_family = AF_UNIX, .length = sizeof address->name, .user = geteuid()};
     struct sockaddr *name = (struct sockaddr *)&address->name;
+    socklen_t length = sizeof address->name;
     int listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCKET_FLAGS, 0);
     if (listener < 0)
         return -1;
-    /* Binding the family alone asks for an unused abstract name. */
-    if (bind(listener, name, sizeof(sa_family_t)) != 0 || getsockname(listener, name, &address->length) != 0 ||
+    if (bind(listener, name, address->length) != 0 || getsockname(listener, name, &length) != 0 ||
         listen(listener, SOMAXCONN) != 0)
         return give_up(listener, errno);
+    address->length = length;
     return listener;
 }
 
@@ -62,7 +72,8 @@ int channel_connect(const struct channel_address *address)
     if (connect(channel, (const struct sockaddr *)&address->name, address->length) != 0)
         return give_up(channel, errno);
     /* Someone else took the name after the listener ended. */
-    if (peer_of(channel).uid != address->user)
+    uid_t listener = peer_of(channel).uid;
+    if (listener != address->user && listener != 0)
         return give_up(channel, ECONNREFUSED);
     return channel;
 }

@@ -14,10 +14,13 @@
 struct channel_address {
     struct sockaddr_un name;
     socklen_t length;
-    uid_t user; /* who listens */
+    uid_t user; /* who listens, unless root does */
 };
 
-/* Listens as the effective user, under a name that the kernel picks. Returns the socket, or -1. */
+/* An address of the effective user's. For a NULL name, channel_listen has the kernel pick one. */
+void channel_name(struct channel_address *address, const char *name);
+
+/* Returns the socket, or -1: with EADDRINUSE if the name is taken. */
 int channel_listen(struct channel_address *address);
 
 /* The next connection from this user or root, and the peer's process; -1 when none waits. */

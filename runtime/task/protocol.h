@@ -3,6 +3,8 @@
  *
  *   a task, before exec:  HELLO, then OPENED for each OPEN that it gets, until DONE
  *   the launcher:         EXITED for each task; at the end FINISH, to which come WRITING and then DONE
+ *   one of several:       JOIN, answered with JOIN or refused with DONE. It stays connected until its FINISH, which
+ *                         gets DONE at once unless it is the last
  */
 #pragma once
 
@@ -18,6 +20,7 @@ enum message_type {
     MESSAGE_HELLO = 1,
     MESSAGE_OPEN,
     MESSAGE_OPENED,
+    MESSAGE_JOIN,
     MESSAGE_EXITED,
     MESSAGE_FINISH,
     MESSAGE_WRITING,
@@ -43,8 +46,15 @@ struct open_reply {
 };
 
 struct task_exit {
-    int32_t pid, status;      /* as from wait */
+    int32_t pid, status; /* as from wait */
+    int64_t time_ns;
     struct accounts accounts; /* zeros if unknown */
+};
+
+struct collector_report {
+    struct error problem; /* what was not profiled, or empty */
+    int32_t was_stopped;  /* it got SIGTERM or SIGKILL */
+    int32_t has_first_rank;
 };
 
 struct message {
@@ -54,7 +64,7 @@ struct message {
         struct open_request open;
         struct open_reply opened;
         struct task_exit exited;
-        struct error problem; /* DONE: what was not profiled, or empty */
+        struct collector_report report; /* DONE */
     };
 };
 

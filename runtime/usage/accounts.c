@@ -1,8 +1,14 @@
 #include "runtime/usage/accounts.h"
 
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #include "common/basics.h"
+#include "common/files.h"
+#include "common/text.h"
 #include "runtime/usage/procfs.h"
 
 static struct accounts read_accounts(int who)
@@ -34,4 +40,36 @@ struct accounts accounts_of_children(struct accounts *before)
         since.peak_rss_bytes = 0;
     *before = now;
     return since;
+}
+
+int64_t accounts_cpu_time(int who)
+{
+    struct usage used = read_accounts(who).usage;
+    return used.user_ns + used.system_ns;
+}
+
+int32_t accounts_oom_kills(void)
+{
+    char text[8192], pattern[PATH_MAX] = "";
+    file_read(text, sizeof text, "/proc/self/cgroup");
+    char *first = strstr(text, ":memory:/"), *group = first ? first : strstr(text, "0::/");
+    if (!group)
+        return 0;
+    group = strchr(group, '/');
+    group[strcspn(group, "\n")] = '\0';
+    char *step = strstr(group, "/step_");
+    if (step)
+        *strchrnul(step + 1, '/') = '\0';
+    /* Version 1 counts a kill only in the victim's own group, and Slurm gives each task one. */
+    text_append(pattern, sizeof pattern, "/sys/fs/cgroup%s%s/%s", first ? "/memory" : "", group,
+                first ? "{,task_*/}memory.oom_control" : "memory.events");
+    glob_t found = {0};
+    glob(pattern, GLOB_BRACE | GLOB_NOESCAPE | GLOB_NOSORT, NULL, &found);
+    long kills = 0;
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *line = file_read(text, sizeof text, "%s", found.gl_pathv[i]) ? strstr(text, "\noom_kill ") : NULL;
+        kills += line ? strtol(line + strlen("\noom_kill "), NULL, 10) : 0;
+    }
+    globfree(&found);
+    return (int32_t)kills;
 }

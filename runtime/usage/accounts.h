@@ -16,3 +16,9 @@ struct usage accounts_of_self(void);
  * `before` starts as zeros and carries the state. The first call sets the base.
  */
 struct accounts accounts_of_children(struct accounts *before);
+
+/* Of RUSAGE_SELF or RUSAGE_CHILDREN. */
+int64_t accounts_cpu_time(int who);
+
+/* How often the kernel has killed for memory in this process's Slurm step, or else in its control group. */
+int32_t accounts_oom_kills(void);

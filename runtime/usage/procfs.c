@@ -15,6 +15,7 @@
 
 /* The numbers that proc(5) gives the fields of stat. */
 enum {
+    STAT_PARENT = 4,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
     STAT_USER = 14,
@@ -64,6 +65,12 @@ static int64_t value_of(const char *text, const char *key)
 {
     const char *line = strstr(text, key);
     return line ? strtoll(line + strlen(key) + strspn(line + strlen(key), " \t:"), NULL, 10) : 0;
+}
+
+pid_t procfs_read_parent(pid_t pid)
+{
+    int64_t fields[STAT_PROCESSOR + 1];
+    return read_stat(pid, 0, fields) ? (pid_t)fields[STAT_PARENT] : 0;
 }
 
 int procfs_read_cpu(pid_t pid, pid_t tid)

@@ -15,6 +15,9 @@ bool processes_share_memory(pid_t a, pid_t b);
 
 bool procfs_read_name(pid_t pid, pid_t tid, char name[THREAD_NAME_SIZE]);
 
+/* 0 if it has none. */
+pid_t procfs_read_parent(pid_t pid);
+
 /* The CPU that a thread last ran on, or -1. */
 int procfs_read_cpu(pid_t pid, pid_t tid);
 

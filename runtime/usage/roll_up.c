@@ -4,7 +4,7 @@
 
 static struct task_row *task_of(struct profile *profile, const struct process_row *process)
 {
-    return table_lookup(&profile->tasks, &(struct ranked_row){process->rank, process->step});
+    return table_lookup(&profile->tasks, &task_key_of(process));
 }
 
 static struct task_family family_of(struct table *families, int32_t rank)

@@ -41,15 +41,13 @@ void timeline_advance(struct timeline *timeline, struct progress progress)
 
 void timeline_write(const struct timeline *timeline, struct bin_row row, struct table *rows)
 {
-    /* Once bins have been joined, the unused ones are written empty: they must replace those of earlier checkpoints. */
-    for (int bin = 0; bin < (timeline->doublings ? TIMELINE_BINS : timeline->closed + 1); bin++) {
-        const struct progress *from = &timeline->edges[MIN(bin, timeline->closed + 1)];
-        const struct progress *to = &timeline->edges[MIN(bin + 1, timeline->closed + 1)];
+    for (int bin = 0; bin <= timeline->closed; bin++) {
+        const struct progress *from = &timeline->edges[bin], *to = from + 1;
         row.bin = bin;
         row.start_ns = from->time;
         row.length_ns = to->time - from->time;
         row.cpu_ns = to->cpu_ns - from->cpu_ns;
-        row.rss_bytes = bin <= timeline->closed ? timeline->rss_bytes[bin] : 0;
+        row.rss_bytes = timeline->rss_bytes[bin];
         row.read_bytes = to->read_bytes - from->read_bytes;
         row.written_bytes = to->written_bytes - from->written_bytes;
         table_append(rows, &row);

@@ -29,5 +29,5 @@ bool timeline_is_due(const struct timeline *timeline, int64_t time);
 /* Extends the open bin to here, and closes it if it is due. Totals never go back. */
 void timeline_advance(struct timeline *timeline, struct progress progress);
 
-/* The row holds the rank, step and checkpoint. */
+/* The row holds the task's key. */
 void timeline_write(const struct timeline *timeline, struct bin_row row, struct table *rows);

@@ -24,6 +24,7 @@ int main(int argc, char **argv)
     job.is_confined = true;
     snprintf(job.output, sizeof job.output, "%s", argv[2]);
     snprintf(job.count, sizeof job.count, "%s", argv[3]);
+    collection_prepare(&collection);
     if (!collection_start(&collection, &job, NULL, &error))
         return fputs(error.text, stderr), 1;
 
@@ -40,11 +41,13 @@ int main(int argc, char **argv)
         struct task_exit exited;
         exited.pid = wait(&exited.status);
         exited.accounts = accounts_of_children(&before);
-        collection_task_exited(&collection, &exited);
+        collection_task_exited(&collection, exited);
         failed |= exited.status;
     }
-    if (!collection_finish(&collection, &error))
-        fprintf(stderr, "%s\n", error.text);
+    struct collection_end end;
+    collection_finish(&collection, &end);
+    if (*end.report.problem.text)
+        fprintf(stderr, "%s\n", end.report.problem.text);
     printf("%d\n", getpid());
     return failed != 0;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hdf5schema/merge.h"
 #include "tests/unit/unit.h"
 
 static text_id numbered(struct profile *profile, const char *stem, unsigned number)
@@ -32,14 +33,12 @@ static row_id add_location(struct profile *profile, unsigned number, bool has_li
 static void add_task(struct profile *profile, int32_t rank, int checkpoint, unsigned seed, bool has_lines)
 {
     int64_t samples = (int64_t)100 * checkpoint;
-    table_append(&profile->tasks,
-                 &(struct task_row){.rank = rank, .checkpoint = checkpoint, .cpu_ns = samples * 10 * MILLISECOND});
+    table_append(&profile->tasks, &(struct task_row){.rank = rank, .cpu_ns = samples * 10 * MILLISECOND});
     table_append(&profile->counters, &(struct counter_row){.rank = rank,
                                                            .cpu_ns = samples * 10 * MILLISECOND,
                                                            .running_ns = samples * 10 * MILLISECOND});
     row_id process = table_append(&profile->processes, &(struct process_row){.rank = rank, .pid = 100 + rank});
-    row_id thread = table_append(&profile->threads,
-                                 &(struct thread_row){.process = process, .tid = 100 + rank, .checkpoint = checkpoint});
+    row_id thread = table_append(&profile->threads, &(struct thread_row){.process = process, .tid = 100 + rank});
     while (samples--) {
         row_id stack = NO_ROW;
         for (int depth = 1 + rand_r(&seed) % 3; depth--;)
@@ -57,66 +56,72 @@ struct profile *example_shard(int step, int node, int checkpoint)
 {
     struct profile *profile = profile_create();
     text_id time = profile_intern(profile, "time");
-    table_append(&profile->job, &(struct job_row){.job = 7, .cluster = profile_intern(profile, "example")});
+    table_append(&profile->job,
+                 &(struct job_row){.job = 7, .array_job = -1, .cluster = profile_intern(profile, "example")});
     table_append(&profile->events, &(struct event_row){time, true, time, profile_intern(profile, UNIT_NANOSECONDS),
                                                        10 * MILLISECOND, 100});
     table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "n", (unsigned)node), .kind = NO_ROW});
-    table_append(&profile->steps,
-                 &(struct step_row){.job = 7, .name = numbered(profile, "", (unsigned)step), .tasks = 6, .nodes = 3});
+    table_append(&profile->steps, &(struct step_row){.job = 7,
+                                                     .name = numbered(profile, "", (unsigned)step),
+                                                     .tasks = 6,
+                                                     .nodes = 3,
+                                                     .node_list = profile_intern(profile, "n[0-2]")});
     table_append(&profile->shards,
                  &(struct shard_row){
                      .checkpoint = checkpoint, .final = checkpoint == 3, .start_ns = 1, .end_ns = checkpoint * SECOND});
     for (int32_t rank = 2 * node + 1; rank >= 2 * node; rank--)
         add_task(profile, rank, checkpoint, (unsigned)(step * 100 + rank), node == 0);
+    profile_sort(profile);
     return profile;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion)
-static void describe_row(FILE *to, const struct profile *profile, enum table_id id, row_id row, bool key_only)
+void write_example(const struct profile *profile, const char *name)
 {
-    const char *field = table_row(&profile->tables[id], row);
-    fprintf(to, "%s(", schema[id].path);
-    for (size_t i = 0; i < schema[id].column_count; field += schema[id].columns[i++].size) {
-        const struct column *column = &schema[id].columns[i];
-        int64_t value = column_get(column, field);
-        if (key_only && column->role != COLUMN_KEY)
-            break;
-        if (column->type == COLUMN_TEXT)
-            fprintf(to, "\"%s\" ", profile_text(profile, (text_id)value));
-        else if (column->target != TABLE_none && value != NO_ROW)
-            describe_row(to, profile, column->target, (row_id)value, true);
-        else
-            fprintf(to, "%" PRId64 " ", value);
+    struct error error;
+    fclose(scratch_open(name, "w"));
+    assert_true(archive_write(profile, scratch_path(name), &error));
+}
+
+static void describe_rows(FILE *to, const struct profile *profile, enum table_id id, const struct table *rows)
+{
+    for (row_id row = 0; row < rows->count; row++) {
+        const char *field = table_row(rows, row);
+        fputs(schema[id].path, to);
+        for (size_t i = 0; i < schema[id].column_count; field += schema[id].columns[i++].size) {
+            const struct column *column = &schema[id].columns[i];
+            double real = 0;
+            memcpy(&real, field, column->size);
+            if (column->type == COLUMN_TEXT)
+                fprintf(to, " \"%s\"", profile_text(profile, (text_id)column_get(column, field)));
+            else if (column->type == COLUMN_REAL)
+                fprintf(to, " %a", real);
+            else
+                fprintf(to, " %" PRId64, column_get(column, field));
+        }
+        fputc('\n', to);
     }
-    fputc(')', to);
 }
 
-static int compare_lines(const void *a, const void *b, void *unused)
+static char *describe_profile(const struct profile *profile)
 {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-char *describe_profile(const struct profile *profile)
-{
-    struct table lines;
     char *text = NULL;
     size_t size;
-    table_init(&lines, sizeof text, 0);
+    FILE *to = open_memstream(&text, &size);
     for (int id = 0; id < TABLE_COUNT; id++) {
-        for (row_id row = 0; !(schema[id].traits & DERIVED) && row < profile->tables[id].count; row++) {
-            FILE *line = open_memstream(&text, &size);
-            describe_row(line, profile, id, row, false);
-            fclose(line);
-            table_append(&lines, &text);
+        describe_rows(to, profile, id, &profile->tables[id]);
+        for (row_id task = 0; schema[id].traits & BULK && task < profile->tasks.count; task++) {
+            struct table rows = profile_task_rows(profile, id, task_at(profile, task));
+            describe_rows(to, profile, id, &rows);
         }
     }
-    table_sort(&lines, compare_lines, NULL);
-    FILE *all = open_memstream(&text, &size);
-    for_each_row (char *, line, &lines) {
-        fprintf(all, "%s\n", *line);
-        free(*line);
-    }
-    fclose(all);
-    table_clear(&lines);
+    fclose(to);
     return text;
+}
+
+void assert_same_contents(const struct profile *a, const struct profile *b)
+{
+    char *first = describe_profile(a), *second = describe_profile(b);
+    assert_true(strcmp(first, second) == 0);
+    free(first);
+    free(second);
 }

@@ -81,7 +81,8 @@ static void tasks_get_whole_cores_while_there_are_enough(void **state)
 static void the_timeline_keeps_its_size_and_its_totals_across_checkpoints(void **state)
 {
     static struct timeline timeline;
-    struct profile *merged = example_shard(0, 0, 1);
+    struct table bins;
+    table_init(&bins, sizeof(struct bin_row), 0);
     struct progress progress = {.time = SECOND};
     timeline_start(&timeline, progress.time);
     for (int32_t poll = 1; poll <= 20000; poll++) {
@@ -91,23 +92,20 @@ static void the_timeline_keeps_its_size_and_its_totals_across_checkpoints(void *
         timeline_advance(&timeline, progress);
         if (poll % 500 != 0 && poll != 50)
             continue;
-        struct error error;
-        struct profile *shard = example_shard(0, 0, 1);
-        timeline_write(&timeline, (struct bin_row){.checkpoint = poll}, &shard->timeline);
-        assert_true(profile_merge(merged, shard, &error));
-        profile_destroy(shard);
+        table_clear(&bins);
+        timeline_write(&timeline, (struct bin_row){0}, &bins);
         struct progress sum = {.time = SECOND};
         int64_t peak = 0;
-        for_each_row (const struct bin_row, bin, &merged->timeline) {
+        for_each_row (const struct bin_row, bin, &bins) {
             assert_int_equal(bin->start_ns, sum.time);
             sum.time += bin->length_ns;
             sum.cpu_ns += bin->cpu_ns;
             peak = MAX(peak, bin->rss_bytes);
         }
         assert_true(sum.time == progress.time && sum.cpu_ns == progress.cpu_ns && peak == (poll < 77 ? 5 : 999));
-        assert_in_range(merged->timeline.count, 20, TIMELINE_BINS);
+        assert_in_range(bins.count, 20, TIMELINE_BINS);
     }
-    profile_destroy(merged);
+    table_clear(&bins);
 }
 
 UNIT_GROUP("machine", cmocka_unit_test(cpu_lists_read_back_as_written),

@@ -38,5 +38,8 @@ FILE *scratch_open(const char *name, const char *mode);
  */
 struct profile *example_shard(int step, int node, int checkpoint);
 
-/* Every row with its references spelled out, in sorted order: equal for equal contents. The caller frees it. */
-char *describe_profile(const struct profile *profile);
+/* Into the scratch folder. */
+void write_example(const struct profile *profile, const char *name);
+
+/* Of two merged profiles: every table, the summary too, row for row. */
+void assert_same_contents(const struct profile *a, const struct profile *b);

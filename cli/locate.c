@@ -1,0 +1,141 @@
+#include "cli/locate.h"
+
+#include <glob.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/merging/slurm_job.h"
+#include "common/basics.h"
+#include "common/text.h"
+#include "hdf5schema/archive.h"
+#include "runtime/options/output.h"
+
+#define DIGITS "0123456789"
+
+struct search {
+    struct table *found;
+    int64_t id, index; /* -1 for any */
+    bool is_array;     /* the ID has turned out to be an array's */
+};
+
+bool locate_is_job_name(const char *name)
+{
+    size_t length = strspn(name, DIGITS), more = name[length] == '_' ? strspn(name + length + 1, DIGITS) : 0;
+    return length && length < 19 && more < 19 && !name[more ? length + 1 + more : length];
+}
+
+bool locate_parse_shard_folder(const char *path, char *archive, int64_t *job)
+{
+    size_t length = (size_t)snprintf(archive, PATH_MAX, "%s", path);
+    while (length > 1 && length < PATH_MAX && archive[length - 1] == '/')
+        archive[--length] = '\0';
+    if (length >= PATH_MAX || !text_ends_with(archive, SHARD_FOLDER))
+        return false;
+    archive[length - strlen(SHARD_FOLDER)] = '\0';
+    char *dot = strrchr(archive, '.');
+    if (dot)
+        *dot = '\0';
+    return dot && text_to_number(dot + 1, 0, INT64_MAX, job);
+}
+
+/* The pattern is in a folder whose name is only text. */
+static void find(glob_t *found, const char *folder, const char *pattern)
+{
+    char whole[3 * PATH_MAX] = "";
+    for (const char *at = folder; *at; at++)
+        text_append(whole, sizeof whole, "%s%c", strchr("*?[]{}\\,", *at) ? "\\" : "", *at);
+    text_append(whole, sizeof whole, "%s%s", *folder ? "/" : "", pattern);
+    *found = (glob_t){0};
+    glob(whole, GLOB_BRACE, NULL, found);
+}
+
+/* That of an archive, or of any shard in a folder. */
+static struct profile *read_brief(const char *path, bool is_folder)
+{
+    struct error ignored;
+    if (!is_folder)
+        return archive_read_brief(path, &ignored);
+    glob_t shards;
+    struct profile *brief = NULL;
+    find(&shards, path, "*" SHARD_FINAL);
+    for (size_t i = 0; !brief && i < shards.gl_pathc; i++)
+        brief = archive_read_brief(shards.gl_pathv[i], &ignored);
+    globfree(&shards);
+    return brief;
+}
+
+static void consider(struct search *search, const char *path)
+{
+    struct stat status;
+    struct profile *brief = stat(path, &status) == 0 ? read_brief(path, S_ISDIR(status.st_mode)) : NULL;
+    if (!brief)
+        return;
+    const struct job_row *job = job_at(brief, 0);
+    bool is_merged = brief->job_summary.count && job_summary_at(brief, 0)->jobs > 1;
+    bool is_element = job->array_job == search->id && (search->index < 0 || job->array_index == search->index);
+    if (search->id < 0 || (!is_merged && (is_element || (job->job == search->id && search->index < 0)))) {
+        search->is_array = search->is_array || (is_element && search->id >= 0);
+        struct located entry = {search->id < 0 ? 0 : job->job, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec,
+                                ""};
+        snprintf(entry.path, sizeof entry.path, "%s", path);
+        struct located *known = table_lookup(search->found, &entry);
+        if (!known)
+            table_append(search->found, &entry);
+        else if (entry.rank > known->rank)
+            *known = entry;
+    }
+    profile_destroy(brief);
+}
+
+static void consider_all(struct search *search, const char *folder, const char *pattern)
+{
+    glob_t found;
+    find(&found, folder, pattern);
+    for (size_t i = 0; i < found.gl_pathc; i++)
+        consider(search, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+/* First by name, so that a folder of ten thousand archives is not read for one. */
+static void search_folder(struct search *search, const char *folder)
+{
+    static const char *const levels[] = {"", "*/"};
+    for (size_t i = 0; i < (search->id < 0 ? 1 : LENGTH(levels)) && !search->found->count; i++) {
+        char pattern[160];
+        snprintf(pattern, sizeof pattern, "%s{psprofile-%" PRId64 "{,.*}.h5,*.%" PRId64 SHARD_FOLDER "}", levels[i],
+                 search->id, search->id);
+        consider_all(search, folder, pattern);
+        snprintf(pattern, sizeof pattern, "%s*{.h5," SHARD_FOLDER "}", levels[i]);
+        if (!search->found->count || search->is_array)
+            consider_all(search, folder, pattern);
+    }
+}
+
+bool locate_jobs(struct table *found, const char *name, struct error *error)
+{
+    const char *index = name ? strchr(name, '_') : NULL;
+    struct search search = {found, name ? strtoll(name, NULL, 10) : -1, index ? strtoll(index + 1, NULL, 10) : -1,
+                            false};
+    table_init(found, sizeof(struct located), sizeof(int64_t));
+    search_folder(&search, "");
+    if (found->count || !name)
+        return found->count || fail(error, "there is no archive in this folder; give the path of one");
+    static struct slurm_job slurm;
+    slurm_job_ask(&slurm, search.id);
+    if (slurm.is_known)
+        search_folder(&search, slurm.folder);
+    if (slurm_job_runs(&slurm))
+        error_set(
+            error,
+            "job %s has written nothing in %s; a profiled job does so after 8 s, unless it was given another folder",
+            name, slurm.folder);
+    else if (slurm.is_known && strcmp(slurm.state, "PENDING") == 0)
+        error_set(error, "job %s has not started", name);
+    else
+        error_set(error, "there is no archive of job %s in this folder; give the archive's path", name);
+    slurm_job_clear(&slurm);
+    return found->count;
+}

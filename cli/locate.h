@@ -1,0 +1,25 @@
+/* Finds the archives and folders of shards behind what a user calls a job. */
+#pragma once
+
+#include <limits.h>
+
+#include "common/error.h"
+#include "common/table.h"
+
+struct located {
+    int64_t job;  /* the key */
+    int64_t rank; /* of several for one job, the highest is taken */
+    char path[PATH_MAX];
+};
+
+/*
+ * Fills a new table with one entry for each job. The name is a job's ID, an array's, or ARRAY_INDEX; or NULL for the
+ * newest here. It is looked for in the current folder and those just below, and then likewise where Slurm says that the
+ * job was submitted.
+ */
+bool locate_jobs(struct table *found, const char *name, struct error *error);
+
+bool locate_is_job_name(const char *name);
+
+/* Takes ARCHIVE.JOBID.shards apart. The archive's buffer holds PATH_MAX bytes. */
+bool locate_parse_shard_folder(const char *path, char *archive, int64_t *job);

@@ -1,0 +1,36 @@
+/*
+ * The right to replace an archive, among merges on any number of nodes. Each builds its result in a file of its own in
+ * one folder, and removes all others' before it reads anything. A merge that has been overtaken thus finds its file
+ * gone, and cannot rename an outdated result into place. A lock only saves that wasted work, so none need function.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+#include "common/error.h"
+
+struct claim {
+    const char *folder;
+    char file[PATH_MAX + 32]; /* empty and private, to write the result in */
+};
+
+enum claim_result {
+    CLAIM_TAKEN,
+    CLAIM_BUSY,
+    CLAIM_FAILED,
+};
+
+/* Makes the folder if need be. Waits until the deadline for a merge that shows signs of life. One claim at a time. */
+enum claim_result claim_take(struct claim *claim, const char *folder, int64_t deadline, struct error *error);
+
+/* A sign of life. */
+void claim_renew(void);
+
+bool claim_is_lost(const struct claim *claim);
+
+/* Puts the file in place. False with errno: EEXIST if the name is taken and may not be replaced. */
+bool claim_commit(const struct claim *claim, const char *archive, bool may_replace);
+
+/* Removes the folder too, if nothing else is in it. */
+void claim_release(const struct claim *claim);

@@ -1,0 +1,65 @@
+#include "cli/merging/deliver.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/merging/progress.h"
+#include "common/activity.h"
+#include "hdf5schema/merge.h"
+
+#define GRACE_SECONDS 5
+
+struct outcome {
+    bool has_ended, is_written;
+    struct error error;
+};
+
+static bool finish_and_write(struct profile *merge, const char *path, struct error *error)
+{
+    return merge_finish(merge, error) && archive_write(merge, path, error);
+}
+
+static void work_with_lines(struct profile *merge, struct module_opener opener, const char *path,
+                            struct outcome *outcome)
+{
+    sigset_t timer;
+    sigemptyset(&timer);
+    sigaddset(&timer, SIGALRM);
+    sigprocmask(SIG_UNBLOCK, &timer, NULL);
+    signal(SIGALRM, SIG_DFL);
+    /* Its core file would lie among the job's results. */
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    alarm(SYMBOLS_LINE_SECONDS + GRACE_SECONDS);
+    activity_note("finding lines", 0, 0);
+    bool has_names = symbols_name_functions(merge, opener, &outcome->error);
+    symbols_find_lines(merge, opener);
+    alarm(0);
+    outcome->is_written = has_names && finish_and_write(merge, path, &outcome->error);
+    outcome->has_ended = true;
+    progress_wipe();
+}
+
+bool deliver(struct profile *merge, const struct module_opener *opener, const char *path, struct error *error)
+{
+    struct outcome *shared =
+        opener ? mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0) : MAP_FAILED;
+    if (shared == MAP_FAILED)
+        return finish_and_write(merge, path, error);
+    pid_t parent = getpid(), child = fork();
+    if (child == 0) {
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        if (getppid() == parent)
+            work_with_lines(merge, *opener, path, shared);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    struct outcome outcome = *shared;
+    munmap(shared, sizeof *shared);
+    *error = outcome.error;
+    return outcome.has_ended ? outcome.is_written : finish_and_write(merge, path, error);
+}

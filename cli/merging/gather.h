@@ -1,0 +1,27 @@
+/* A job's shards and its archive, as one. Gathering can be run at any time, again, and from several nodes at once. */
+#pragma once
+
+#include "cli/merging/slurm_job.h"
+#include "runtime/options/output.h"
+
+struct gathering {
+    int64_t job;
+    struct output_paths paths;
+    int64_t deadline;   /* work that would not end by then is left for later */
+    int script_status;  /* see slurm_job_enter */
+    bool is_current;    /* the caller is part of the job, so what Slurm says of that ID is true of it */
+    bool only_if_ended; /* and only if no other merge is at work, which then takes our shards along */
+    bool awaits_nodes;  /* if the job was stopped, waits a moment for its steps' final shards */
+    bool may_put_off;   /* someone will gather later, so a large archive is not rewritten for a little */
+
+    char archive[PATH_MAX]; /* the result; empty if there is none */
+    bool has_merged, is_put_off;
+    struct error warning; /* what had to be left out, or empty */
+};
+
+/* Moves the shards into the archive, in batches that each leave it valid. A shard is deleted once the archive holds it.
+ */
+bool gather(struct gathering *gathering, struct error *error);
+
+/* Adds both to a merge and changes no file. Slurm is asked too, if `asks_slurm` and there are shards. */
+bool gather_in_memory(struct gathering *gathering, struct profile *merge, bool asks_slurm, struct error *error);

@@ -1,0 +1,252 @@
+#include "cli/merging/slurm_job.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/basics.h"
+#include "common/host_list.h"
+#include "common/text.h"
+#include "hdf5schema/merge.h"
+#include "hdf5schema/summary.h"
+
+#define PATIENCE_SECONDS "5"
+
+struct holding {
+    char node[HOST_NAME_SIZE];
+    struct holding_row row;
+};
+
+/* What follows " KEY=" first. The job's name, which the user chose, is on a line before all that is looked up. */
+static const char *value_of(const char *text, const char *key)
+{
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, " %s=", key);
+    const char *found = strstr(text, pattern);
+    return found ? found + strlen(pattern) : "";
+}
+
+static void copy_until(char *to, size_t size, const char *from, const char *ends)
+{
+    snprintf(to, size, "%.*s", (int)strcspn(from, ends), from);
+}
+
+/* 0 for a word such as Unknown. */
+static int64_t number_of(const char *text, const char *key)
+{
+    return MIN(MAX(strtoll(value_of(text, key), NULL, 10), 0), INT64_MAX / SECOND);
+}
+
+/* [DAYS-]HH:MM:SS, or 0 for UNLIMITED. */
+static int64_t seconds_of(const char *text)
+{
+    int64_t seconds = 0;
+    for (char *end; *text >= '0' && *text <= '9' && seconds < INT32_MAX; text = end + (*end == '-' || *end == ':')) {
+        seconds += MIN(strtoll(text, &end, 10), INT32_MAX);
+        seconds *= *end == '-' ? 24 : *end == ':' ? 60 : 1;
+    }
+    return MIN(seconds, INT32_MAX);
+}
+
+/* "0-3,8" */
+static int32_t count_cpus(const char *list)
+{
+    int64_t count = 0;
+    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+        int64_t first = MIN(strtoll(list, &end, 10), INT16_MAX);
+        count += (*end == '-' ? MIN(MAX(strtoll(end + 1, &end, 10), first), INT16_MAX) : first) - first + 1;
+    }
+    return (int32_t)MIN(count, INT16_MAX);
+}
+
+/* "gpu:a100:2(IDX:0-1),nic:1(IDX:0),gpu:1(IDX:3)", or "gpu(CNT:2)" for those without a device file. */
+static int32_t count_gpus(const char *list)
+{
+    int64_t count = 0;
+    for (const char *open; (open = strchr(list, '(')) && strchr(open, ')'); list = strchr(open, ')') + 1) {
+        list += *list == ',';
+        const char *colon = strncmp(open, "(CNT:", 5) == 0 ? open + 4 : memrchr(list, ':', (size_t)(open - list));
+        if (colon && (strncmp(list, "gpu:", 4) == 0 || strncmp(list, "gpu(", 4) == 0))
+            count += MIN(MAX(strtoll(colon + 1, NULL, 10), 0), INT16_MAX);
+    }
+    return (int32_t)MIN(count, INT16_MAX);
+}
+
+struct group {
+    struct table *holdings;
+    struct holding_row row;
+};
+
+static void add_holding(void *context, const char *name)
+{
+    const struct group *group = context;
+    struct holding holding = {.row = group->row};
+    snprintf(holding.node, sizeof holding.node, "%s", name);
+    table_append(group->holdings, &holding);
+}
+
+/* NodeList has only those that are still completing, but these lines have all. */
+static void parse_holdings(struct slurm_job *job, char *record)
+{
+    for (char *line; (line = strsep(&record, "\n")) && !*value_of(line, "MinCPUsNode");) {
+        char *nodes = (char *)value_of(line, "Nodes");
+        if (!*nodes || !*value_of(line, "CPU_IDs"))
+            continue;
+        struct group group = {&job->holdings,
+                              {.cpus = count_cpus(value_of(line, "CPU_IDs")),
+                               .memory_bytes = number_of(line, "Mem") << 20,
+                               .gpus = count_gpus(value_of(line, "GRES"))}};
+        host_list_visit(strsep(&nodes, " "), add_holding, &group);
+    }
+}
+
+static void parse_leader(struct slurm_job *job, const char *heading, const char *record)
+{
+    job->is_known = true;
+    copy_until(job->state, sizeof job->state, value_of(record, "JobState"), " \n");
+    copy_until(job->reason, sizeof job->reason, value_of(record, "Reason"), " \n");
+    copy_until(job->folder, sizeof job->folder, value_of(record, "WorkDir"), "\n");
+    const char *user = strchr(value_of(record, "UserId"), '(');
+    job->user = user ? strtoll(user + 1, NULL, 10) : -1;
+    job->is_preempted = number_of(record, "PreemptTime");
+    job->restarts = number_of(record, "Restarts");
+    job->start_ns = number_of(record, "StartTime") * SECOND;
+    job->end_ns = number_of(record, "EndTime") * SECOND;
+    job->time_limit_ns = seconds_of(value_of(record, "TimeLimit")) * SECOND;
+    bool is_element = *value_of(heading, "ArrayJobId");
+    job->array_job = is_element ? number_of(heading, "ArrayJobId") : -1;
+    job->array_index = is_element ? number_of(heading, "ArrayTaskId") : -1;
+}
+
+void slurm_job_parse(struct slurm_job *job, int64_t id, char *text)
+{
+    *job = (struct slurm_job){.id = id};
+    table_init(&job->holdings, sizeof(struct holding), 0);
+    /* An array's own ID brings all its elements, and a heterogeneous job's all its components. */
+    for (char *heading = text, *next; heading && strncmp(heading, "JobId=", 6) == 0; heading = next) {
+        if ((next = strstr(heading, "\nJobId=")))
+            *next++ = '\0';
+        char *record = strstr(heading, "\n   UserId="), *name = strstr(heading, " JobName=");
+        if (!record || !name || name > record)
+            continue;
+        *name = '\0';
+        bool is_leader = strtoll(heading + 6, NULL, 10) == id;
+        if (is_leader)
+            parse_leader(job, heading, record);
+        if (is_leader || number_of(heading, "HetJobId") == id)
+            parse_holdings(job, record);
+    }
+}
+
+void slurm_job_ask(struct slurm_job *job, int64_t id)
+{
+    char command[160], *text = NULL;
+    size_t size = 0;
+    snprintf(command, sizeof command,
+             "SLURM_TIME_FORMAT=%%s exec timeout -s KILL " PATIENCE_SECONDS
+             " scontrol --all --details show job %" PRId64 " 2>/dev/null",
+             id);
+    FILE *answer = popen(command, "re"); // NOLINT(cert-env33-c): the command holds nothing but a number
+    bool has_text = answer && getdelim(&text, &size, '\0', answer) > 0;
+    slurm_job_parse(job, id, answer && pclose(answer) == 0 && has_text ? text : NULL);
+    free(text);
+}
+
+void slurm_job_clear(struct slurm_job *job)
+{
+    table_clear(&job->holdings);
+    job->is_known = false;
+}
+
+bool slurm_job_runs(const struct slurm_job *job)
+{
+    static const struct {
+        const char *name;
+    } states[] = {{"RUNNING"}, {"SUSPENDED"}, {"STOPPED"}, {"CONFIGURING"}, {"RESIZING"}, {"SIGNALING"}};
+    return job->is_known && name_find(job->state, states);
+}
+
+/* Slurm shows COMPLETING in place of the ending until the last node is done, which waits for this merge. */
+static const char *infer_ending(const struct slurm_job *job, bool was_stopped)
+{
+    static const struct cause {
+        const char *reason, *ending;
+    } causes[] = {{"TimeLimit", "TIMEOUT"},
+                  {"NodeDown", "NODE_FAIL"},
+                  {"OutOfMemory", ENDING_OUT_OF_MEMORY},
+                  {"NonZeroExitCode", ENDING_FAILED},
+                  {"RaisedSignal", ENDING_FAILED},
+                  {"JobLaunchFailure", ENDING_FAILED},
+                  {"DeadLine", "DEADLINE"}};
+    const struct cause *cause = name_find(job->reason, causes);
+    return cause ? cause->ending : job->is_preempted ? "PREEMPTED" : was_stopped ? "CANCELLED" : ENDING_COMPLETED;
+}
+
+static const struct shard_row *last_shard(const struct profile *merge, int64_t job)
+{
+    const struct shard_row *last = NULL;
+    for_each_row (const struct shard_row, shard, &merge->shards)
+        if (step_at(merge, shard->step)->job == job && (!last || shard->end_ns > last->end_ns))
+            last = shard;
+    return last;
+}
+
+static const char *find_ending(const struct slurm_job *job, struct attempt_row *row, bool was_stopped,
+                               int script_status)
+{
+    row->certainty = ENDING_FROM_SLURM;
+    if (job->restarts > row->attempt) {
+        row->start_ns = 0;
+        return "REQUEUED";
+    }
+    if (strcmp(job->state, "COMPLETING") == 0) {
+        row->certainty = ENDING_INFERRED;
+        /* A job that ends before Slurm has heard of its script's end was stopped. */
+        return infer_ending(job, was_stopped || script_status != NO_SCRIPT_STATUS);
+    }
+    if (!slurm_job_runs(job))
+        return job->state;
+    row->certainty = script_status == NO_SCRIPT_STATUS ? STILL_RUNNING : ENDING_OF_SCRIPT;
+    return script_status == NO_SCRIPT_STATUS ? ENDING_RUNNING : script_status ? ENDING_FAILED : ENDING_COMPLETED;
+}
+
+bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, int script_status)
+{
+    const struct shard_row *last = last_shard(merge, job->id);
+    struct profile *notes = job->is_known && last ? profile_create() : NULL;
+    if (!notes)
+        return false;
+    struct attempt_row row = {.job = job->id,
+                              .attempt = step_at(merge, last->step)->attempt,
+                              .start_ns = job->start_ns,
+                              .time_limit_ns = job->time_limit_ns};
+    row.ending = profile_intern(notes, find_ending(job, &row, last->stopped, script_status));
+    row.end_ns = row.start_ns && !slurm_job_runs(job) ? MAX(job->end_ns, last->end_ns) : last->end_ns;
+    table_append(&notes->attempts, &row);
+    /* Otherwise they are the next attempt's. */
+    bool are_ours = row.start_ns || strcmp(job->state, "COMPLETING") == 0;
+    for (row_id id = 0; are_ours && id < job->holdings.count; id++) {
+        const struct holding *holding = table_row(&job->holdings, id);
+        row_id node = table_intern(&notes->nodes,
+                                   &(struct node_row){.name = profile_intern(notes, holding->node), .kind = NO_ROW});
+        row_id place = node == NO_ROW ? NO_ROW : table_intern(&notes->allocation, &(struct holding_row){.node = node});
+        if (place == NO_ROW)
+            break;
+        holding_at(notes, place)->cpus += holding->row.cpus;
+        holding_at(notes, place)->memory_bytes += holding->row.memory_bytes;
+        holding_at(notes, place)->gpus += holding->row.gpus;
+    }
+    const struct attempt_row *known = table_lookup(&merge->attempts, &row);
+    bool is_news = !known || (row.certainty > known->certainty &&
+                              strcmp(profile_text(notes, row.ending), profile_text(merge, known->ending)) != 0);
+    struct error ignored;
+    merge_notes(merge, notes, &ignored);
+    profile_destroy(notes);
+    /* A job that was submitted from an array's element has that one's variables. */
+    if (job_at(merge, 0)->job == job->id) {
+        job_at(merge, 0)->array_job = job->array_job;
+        job_at(merge, 0)->array_index = job->array_index;
+    }
+    return is_news;
+}

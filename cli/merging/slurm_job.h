@@ -1,0 +1,33 @@
+/* What Slurm's controller says of a job: what it holds and how it ended. No variable or callback tells all of that. */
+#pragma once
+
+#include <limits.h>
+
+#include "hdf5schema/profile.h"
+
+struct slurm_job {
+    int64_t id;
+    bool is_known;
+    char state[32], reason[32], folder[PATH_MAX];
+    bool is_preempted;
+    int64_t user, restarts, array_job, array_index;
+    int64_t start_ns, end_ns, time_limit_ns; /* 0 if there is none */
+    struct table holdings;                   /* of all the components of a heterogeneous job */
+};
+
+/* Runs scontrol, for a few seconds at most. Without an answer the job is not known. */
+void slurm_job_ask(struct slurm_job *job, int64_t id);
+void slurm_job_clear(struct slurm_job *job);
+
+/* Reads the output of `SLURM_TIME_FORMAT=%s scontrol --details show job`, and changes it. */
+void slurm_job_parse(struct slurm_job *job, int64_t id, char *text);
+
+bool slurm_job_runs(const struct slurm_job *job);
+
+#define NO_SCRIPT_STATUS (-1)
+
+/*
+ * Adds the job's latest attempt, with its nodes, to a merge that holds its steps. The status is that of its batch
+ * script if that has just ended, which Slurm does not know yet. Returns whether the merge has learnt a new ending.
+ */
+bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, int script_status);

@@ -1,0 +1,3 @@
+#include "common/activity.h"
+
+void (*activity_listener)(const char *stage, double part);

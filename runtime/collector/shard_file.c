@@ -1,0 +1,99 @@
+#include "runtime/collector/shard_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "common/basics.h"
+#include "hdf5schema/archive.h"
+#include "runtime/collector/tasks.h"
+#include "runtime/options/output.h"
+#include "runtime/usage/roll_up.h"
+#include "runtime/usage/split.h"
+
+/* A merge removes the folder whenever it finds it empty. */
+#define WRITE_TRIES 10
+
+struct names {
+    struct output_paths output;
+    char unfinished[PATH_MAX + 96], checkpoint[PATH_MAX + 96], final[PATH_MAX + 96];
+};
+
+static bool choose_names(struct names *names, const struct job *job, struct error *error)
+{
+    char stem[PATH_MAX + 64];
+    if (!output_locate(&names->output, job->output, job->id, error))
+        return false;
+    snprintf(stem, sizeof stem, "%s/%s.%d.%" PRId64, names->output.shards, job->step, job->node_index, job->start_ns);
+    snprintf(names->unfinished, sizeof names->unfinished, "%s" SHARD_UNFINISHED, stem);
+    snprintf(names->checkpoint, sizeof names->checkpoint, "%s" SHARD_CHECKPOINT, stem);
+    snprintf(names->final, sizeof names->final, "%s" SHARD_FINAL, stem);
+    return true;
+}
+
+static void describe_node(const struct draft *draft, const struct topology *topology)
+{
+    struct profile *profile = draft->profile;
+    struct cpu_mask bound = {0};
+    bool has_nested = false;
+    for_each_row (const struct task, task, draft->tasks)
+        has_nested = has_nested || IS_NESTED(task->rank);
+    for_each_row (const struct task, task, draft->tasks)
+        if (IS_NESTED(task->rank) == has_nested)
+            cpu_mask_join(&bound, &task->binding);
+    shard_at(profile, 0)->bound_cores = topology_count_cores(topology, &bound);
+    node_at(profile, SHARD_NODE)->kind = topology_describe(topology, profile);
+    node_at(profile, SHARD_NODE)->memory_bytes = topology_memory_bytes(topology);
+}
+
+static bool write_as(struct profile *profile, const struct names *names, const char *path, struct error *error)
+{
+    static int64_t counted;
+    int64_t spent = accounts_cpu_time(RUSAGE_SELF);
+    shard_at(profile, 0)->collector_cpu_ns += spent - counted;
+    counted = spent;
+    for (int tries = 1; tries <= WRITE_TRIES; tries++) {
+        if (!output_make_folders(&names->output, error) && errno != ENOENT)
+            return false;
+        int descriptor = open(names->unfinished, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+        bool is_made = (descriptor >= 0 && close(descriptor) == 0) || fail(error, "%m");
+        if (is_made && archive_write(profile, names->unfinished, error) &&
+            (rename(names->unfinished, path) == 0 || fail(error, "%m")))
+            return true;
+        if (errno != ENOENT)
+            break;
+    }
+    unlink(names->unfinished);
+    rmdir(names->output.shards);
+    return fail(error, "cannot write in %s: %s", names->output.shards, error->text);
+}
+
+void shard_file_write(const struct job *job, const struct draft *draft, const struct topology *topology,
+                      struct module_opener opener, struct shard_outcome *outcome)
+{
+    static struct names names;
+    struct profile *profile = draft->profile;
+    struct error *error = &outcome->error;
+    if (!profile_is_whole(profile, error) || !choose_names(&names, job, error))
+        return;
+    usage_roll_up(profile, draft->families);
+    split_nested_ranks(profile);
+    if (topology)
+        describe_node(draft, topology);
+    struct shard_row *shard = shard_at(profile, 0);
+    shard->oom_kills = MAX(accounts_oom_kills() - job->earlier_oom_kills, 0);
+    profile_sort(profile);
+    /* One node finds lines, so that a thousand do not read the same debug files; and it does so with its shard safe. */
+    bool finds_lines = shard->final && !shard->unseen_ns && job->node_index == 0;
+    outcome->written = symbols_name_functions(profile, opener, error) &&
+                       write_as(profile, &names, shard->final && !finds_lines ? names.final : names.checkpoint, error);
+    if (!outcome->written || !shard->final)
+        return;
+    if (finds_lines && !(symbols_find_lines(profile, opener) && write_as(profile, &names, names.final, error)))
+        rename(names.checkpoint, names.final);
+    /* A salvaged shard may lack names that the last checkpoint has, for files that are gone. */
+    if (!shard->unseen_ns)
+        unlink(names.checkpoint);
+}

@@ -1,0 +1,64 @@
+#include "runtime/launch/mailbox.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "runtime/task/channel.h"
+#include "runtime/usage/procfs.h"
+
+struct letter {
+    int64_t job;
+    char output[PATH_MAX];
+};
+
+static void address_of(struct channel_address *address, pid_t owner)
+{
+    char name[32];
+    snprintf(name, sizeof name, "psprofile/owner/%d", owner);
+    channel_name(address, name);
+}
+
+int mailbox_open(void)
+{
+    struct channel_address address;
+    address_of(&address, getpid());
+    return channel_listen(&address);
+}
+
+bool mailbox_has_letters(int mailbox)
+{
+    return mailbox >= 0 && wait_readable(mailbox, 0);
+}
+
+bool mailbox_post(int64_t job, const char *output)
+{
+    struct letter letter = {.job = job};
+    size_t size = offsetof(struct letter, output) + (size_t)snprintf(letter.output, sizeof letter.output, "%s", output);
+    for (pid_t ancestor = getppid(); ancestor > 0; ancestor = procfs_read_parent(ancestor)) {
+        struct channel_address address;
+        address_of(&address, ancestor);
+        int channel = channel_connect(&address);
+        if (channel < 0 && errno == ECONNREFUSED)
+            continue;
+        if (channel < 0)
+            return errno == EAGAIN;
+        bool is_sent = send(channel, &letter, size, MSG_NOSIGNAL) > 0;
+        close(channel);
+        return is_sent;
+    }
+    return false;
+}
+
+void mailbox_read(int mailbox, int64_t job, struct text_pool *outputs)
+{
+    pid_t sender;
+    for (int left = SOMAXCONN + 1, channel;
+         left && ((channel = channel_accept(mailbox, &sender)) >= 0 || errno == EACCES); left--) {
+        struct letter letter = {0};
+        if (channel >= 0 && recv(channel, &letter, sizeof letter - 1, 0) > 0 && letter.job == job)
+            text_pool_intern(outputs, letter.output);
+        close(channel);
+    }
+}

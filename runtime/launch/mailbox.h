@@ -1,0 +1,25 @@
+/*
+ * How an srun tells the job's owner, which is salloc or the batch step, that there is an archive to finish at the end.
+ * The owner listens under its process ID and accepts nobody: the letters wait in the kernel, for `psprofile finish`.
+ * So a job that is not profiled costs one socket, and root reads nothing of the user's.
+ */
+#pragma once
+
+#include <stdint.h>
+
+#include "common/text_pool.h"
+
+/* Where `psprofile finish` finds it. */
+#define MAILBOX_DESCRIPTOR 3
+
+/* Returns the socket, or -1. */
+int mailbox_open(void);
+
+bool mailbox_has_letters(int mailbox);
+
+/* To the nearest ancestor that has a mailbox. A full one counts as told: it has had thousands of letters from this job.
+ */
+bool mailbox_post(int64_t job, const char *output);
+
+/* Adds the outputs that this user's processes have posted for the job. */
+void mailbox_read(int mailbox, int64_t job, struct text_pool *outputs);

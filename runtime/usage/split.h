@@ -1,0 +1,11 @@
+/* Takes a shard's nested ranks out of the figures of the task that started them, so that nothing counts twice. */
+#pragma once
+
+#include "hdf5schema/profile.h"
+
+/*
+ * The ranks get their own numbers, and the task LAUNCHER_RANK. Time and usage are each rank's own. The task's count on
+ * a CPU is shared out by the samples there, which is exact where each rank has CPUs of its own. Without nested ranks,
+ * nothing changes.
+ */
+void split_nested_ranks(struct profile *profile);
