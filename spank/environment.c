@@ -75,7 +75,6 @@ char *environment_node_list(spank_t spank, const char *name, char *list, size_t 
 bool environment_describe_job(spank_t spank, const struct options *options, struct job *job, struct error *error)
 {
     job->id = environment_number(spank, "SLURM_JOB_ID", job->id);
-    job->attempt = (int32_t)environment_number(spank, "SLURM_RESTART_COUNT", 0);
     job->array_job = environment_number(spank, "SLURM_ARRAY_JOB_ID", -1);
     job->array_index = environment_number(spank, "SLURM_ARRAY_TASK_ID", -1);
     environment_job_name(spank, job->name, sizeof job->name);

@@ -133,12 +133,15 @@ void node_start(spank_t spank, const struct options *options)
 
 void node_attach_task(spank_t spank)
 {
-    char node[256];
+    if (!step.collection.is_on)
+        return;
     /* In a heterogeneous step, only the variable counts across the components. */
-    if (step.collection.is_on)
-        task_attach(&step.collection.address,
-                    (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
-                    (int32_t)item(spank, S_TASK_ID), environment_text(spank, "SLURMD_NODENAME", node, sizeof node));
+    struct task_place place = {.rank =
+                                   (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
+                               .local_index = (int32_t)item(spank, S_TASK_ID),
+                               .attempt = (int32_t)environment_number(spank, "SLURM_RESTART_COUNT", 0)};
+    environment_text(spank, "SLURMD_NODENAME", place.node, sizeof place.node);
+    task_attach(&step.collection.address, &place);
 }
 
 void node_note_fork(void)

@@ -11,7 +11,7 @@ TOOL_OBJECTS := $(call objects,tests/tools/*.c)
 TEST_OBJECTS := $(UNIT_OBJECTS) $(TOOL_OBJECTS)
 TEST_PRODUCTS := test-bin
 TEST_PROGRAMS := $(addprefix test-bin/,splits frames frames-static libalpha.so libomega.so inlined tracer observer \
-    resources loops no-perf heat spin stepped compare-unwinders unit-tests)
+    resources loops no-perf heat uneven-openmpi uneven-mpich spin stepped compare-unwinders unit-tests)
 
 .PHONY: test-programs check bench
 test-programs: $(TEST_PROGRAMS)
@@ -50,6 +50,8 @@ test-bin/spin: $(programs)/spin.c
 	$(COMPILE_PROGRAM) -I$(srcdir)
 test-bin/heat: $(programs)/heat.c
 	$(MPICC) $(PROGRAM_FLAGS) -o $@ $< -lm
+test-bin/uneven-%: $(programs)/uneven.c
+	mpicc.$* $(PROGRAM_FLAGS) -o $@ $<
 test-bin/launch: tests/tools/launch.o core.a | test-bin
 	$(LINK) $(LIBS)
 test-bin/compare-unwinders: tests/tools/compare_unwinders.o tests/tools/recording.o core.a

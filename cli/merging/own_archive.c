@@ -50,7 +50,7 @@ struct launch {
 
 static struct launch launch_of(const struct profile *profile, const struct step_row *step)
 {
-    return (struct launch){text_hash(profile_text(profile, step->name)) + (uint64_t)step->attempt, step->launch};
+    return (struct launch){text_hash(profile_text(profile, step->name)) * 31 + (uint64_t)step->attempt, step->launch};
 }
 
 /* The archive has one of our steps, but from another launch. */

@@ -60,17 +60,19 @@ static int32_t count_cpus(const char *list)
     return (int32_t)MIN(count, INT16_MAX);
 }
 
-/* "gpu:a100:2(IDX:0-1),nic:1(IDX:0),gpu:1(IDX:3)", or "gpu(CNT:2)" for those without a device file. */
+/* "gpu:a100:2(IDX:0,2),nic:1,gpu:1", or "gpu(CNT:2)" for those without a device file. */
 static int32_t count_gpus(const char *list)
 {
     int64_t count = 0;
-    for (const char *open; (open = strchr(list, '(')) && strchr(open, ')'); list = strchr(open, ')') + 1) {
-        list += *list == ',';
-        const char *colon = strncmp(open, "(CNT:", 5) == 0 ? open + 4 : memrchr(list, ':', (size_t)(open - list));
+    while (*list && *list != '\n') {
+        const char *end = list + strcspn(list, "(,\n");
+        const char *colon = strncmp(end, "(CNT:", 5) == 0 ? end + 4 : memrchr(list, ':', (size_t)(end - list));
         if (colon && (strncmp(list, "gpu:", 4) == 0 || strncmp(list, "gpu(", 4) == 0))
-            count += MIN(MAX(strtoll(colon + 1, NULL, 10), 0), INT16_MAX);
+            count += MIN(MAX(strtoll(colon + 1, NULL, 10), 0), INT32_MAX);
+        end = *end == '(' ? end + strcspn(end, ")\n") : end;
+        list = end + strspn(end, "),");
     }
-    return (int32_t)MIN(count, INT16_MAX);
+    return (int32_t)MIN(count, INT32_MAX);
 }
 
 struct group {
@@ -89,6 +91,8 @@ static void add_holding(void *context, const char *name)
 /* NodeList has only those that are still completing, but these lines have all. */
 static void parse_holdings(struct slurm_job *job, char *record)
 {
+    int32_t gpus_left = count_gpus(value_of(record, "JOB_GRES"));
+    row_id first = job->holdings.count;
     for (char *line; (line = strsep(&record, "\n")) && !*value_of(line, "MinCPUsNode");) {
         char *nodes = (char *)value_of(line, "Nodes");
         if (!*nodes || !*value_of(line, "CPU_IDs"))
@@ -98,6 +102,14 @@ static void parse_holdings(struct slurm_job *job, char *record)
                                .memory_bytes = number_of(line, "Mem") << 20,
                                .gpus = count_gpus(value_of(line, "GRES"))}};
         host_list_visit(strsep(&nodes, " "), add_holding, &group);
+    }
+    for (row_id id = first; id < job->holdings.count; id++)
+        gpus_left -= MIN(((struct holding *)table_row(&job->holdings, id))->row.gpus, gpus_left);
+    /* Once a job has ended, Slurm has only the total of its GPUs. */
+    for (row_id id = first; gpus_left > 0 && id < job->holdings.count; id++) {
+        int32_t share = 1 + (gpus_left - 1) / (job->holdings.count - id);
+        ((struct holding *)table_row(&job->holdings, id))->row.gpus += share;
+        gpus_left -= share;
     }
 }
 
@@ -110,6 +122,7 @@ static void parse_leader(struct slurm_job *job, const char *heading, const char 
     const char *user = strchr(value_of(record, "UserId"), '(');
     job->user = user ? strtoll(user + 1, NULL, 10) : -1;
     job->is_preempted = number_of(record, "PreemptTime");
+    job->is_batch = number_of(record, "BatchFlag");
     job->restarts = number_of(record, "Restarts");
     job->start_ns = number_of(record, "StartTime") * SECOND;
     job->end_ns = number_of(record, "EndTime") * SECOND;
@@ -201,9 +214,11 @@ static const char *find_ending(const struct slurm_job *job, struct attempt_row *
         return "REQUEUED";
     }
     if (strcmp(job->state, "COMPLETING") == 0) {
-        row->certainty = ENDING_INFERRED;
-        /* A job that ends before Slurm has heard of its script's end was stopped. */
-        return infer_ending(job, was_stopped || script_status != NO_SCRIPT_STATUS);
+        /* A job that ends before Slurm has heard of its script's end was stopped. Steps that outlive a script are
+         * stopped too, so there only the script can tell. */
+        bool is_script = script_status != NO_SCRIPT_STATUS;
+        row->certainty = is_script ? ENDING_OF_SCRIPT : ENDING_INFERRED;
+        return infer_ending(job, is_script || (was_stopped && !job->is_batch));
     }
     if (!slurm_job_runs(job))
         return job->state;
@@ -224,8 +239,11 @@ bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, int scr
     row.ending = profile_intern(notes, find_ending(job, &row, last->stopped, script_status));
     row.end_ns = row.start_ns && !slurm_job_runs(job) ? MAX(job->end_ns, last->end_ns) : last->end_ns;
     table_append(&notes->attempts, &row);
-    /* Otherwise they are the next attempt's. */
+    /* Those of a requeued job may be the next attempt's; and an earlier answer says more of the GPUs. */
     bool are_ours = row.start_ns || strcmp(job->state, "COMPLETING") == 0;
+    row_id known_id = table_find(&merge->attempts, &row);
+    for_each_row (const struct holding_row, holding, &merge->allocation)
+        are_ours = are_ours && holding->attempt != known_id;
     for (row_id id = 0; are_ours && id < job->holdings.count; id++) {
         const struct holding *holding = table_row(&job->holdings, id);
         row_id node = table_intern(&notes->nodes,

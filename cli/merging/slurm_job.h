@@ -9,7 +9,7 @@ struct slurm_job {
     int64_t id;
     bool is_known;
     char state[32], reason[32], folder[PATH_MAX];
-    bool is_preempted;
+    bool is_preempted, is_batch;
     int64_t user, restarts, array_job, array_index;
     int64_t start_ns, end_ns, time_limit_ns; /* 0 if there is none */
     struct table holdings;                   /* of all the components of a heterogeneous job */

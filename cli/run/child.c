@@ -33,10 +33,10 @@ void child_prepare(struct child *child)
 static _Noreturn void become(const struct child *child, char *const *command, const struct collection *collection,
                              const struct place_in_launch *place, int report)
 {
-    char node[256] = "";
-    gethostname(node, sizeof node - 1);
+    struct task_place task = {.rank = place->rank, .local_index = place->local_rank};
+    gethostname(task.node, sizeof task.node - 1);
     if (collection->is_on)
-        task_attach(&collection->address, place->rank, place->local_rank, node);
+        task_attach(&collection->address, &task);
     sigaction(SIGCHLD, &child->child_action, NULL);
     sigprocmask(SIG_SETMASK, &child->mask, NULL);
     execvp(command[0], command);

@@ -55,7 +55,7 @@ static bool next_request(struct enrolment *enrolment, struct tasks *tasks, struc
 bool enrolment_start(struct enrolment *enrolment, struct tasks *tasks, pid_t pid, const struct task_hello *hello,
                      struct open_request *request)
 {
-    enrolment->rank = hello->rank;
+    enrolment->rank = hello->place.rank;
     enrolment->set = CLOCK;
     enrolment->next_cpu = 0;
     return tasks_admit(tasks, pid, hello) && next_request(enrolment, tasks, request);

@@ -132,7 +132,7 @@ static bool answer(struct server *server, struct connection *connection, const s
     if (message->type == MESSAGE_EXITED)
         tasks_note_exit(server->tasks, &message->exited);
     if (message->type == MESSAGE_JOIN && !connection->is_member) {
-        connection->is_member = server->finish_channel < 0 && tasks_expect(server->tasks, message->hello.rank);
+        connection->is_member = server->finish_channel < 0 && tasks_expect(server->tasks, message->hello.place.rank);
         server->members += connection->is_member;
         reply.type = connection->is_member ? MESSAGE_JOIN : MESSAGE_DONE;
         return (server->finish_channel < 0 && channel_send(connection->channel, &reply, NULL)) && connection->is_member;

@@ -42,7 +42,6 @@ static void enter_job(struct profile *profile, const struct job *job)
                                                   .allocation = profile_intern(profile, job->allocation)});
     table_append(&profile->steps, &(struct step_row){.job = job->id,
                                                      .name = profile_intern(profile, job->step),
-                                                     .attempt = job->attempt,
                                                      .launch = job->launch,
                                                      .command = profile_intern(profile, job->command),
                                                      .tasks = job->step_tasks,
@@ -90,7 +89,8 @@ static struct draft make_draft(struct shard_writer *writer, bool final)
     struct error problem;
     bundles_read(bundles);
     meter_write_rows(writer->meter);
-    enter_node(profile, writer->tasks->node);
+    enter_node(profile, writer->tasks->first.node);
+    step_at(profile, SHARD_STEP)->attempt = writer->tasks->first.attempt;
     tasks_describe_problems(writer->tasks, &problem);
     table_truncate(&profile->shards, 0);
     table_append(&profile->shards, &(struct shard_row){.step = SHARD_STEP,
@@ -110,9 +110,17 @@ static struct draft make_draft(struct shard_writer *writer, bool final)
     return (struct draft){profile, &writer->tasks->table, processes_families(writer->sampler->processes)};
 }
 
+static bool is_idle(struct shard_writer *writer, int wait_flags)
+{
+    if (writer->process && waitpid(writer->process, NULL, wait_flags) != 0)
+        writer->process = 0;
+    return !writer->process;
+}
+
 void shard_writer_snapshot(struct shard_writer *writer)
 {
     int64_t now = clock_now(), spent = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    is_idle(writer, WNOHANG);
     if (now < writer->next_snapshot)
         return;
     struct draft draft = make_draft(writer, false);
@@ -154,13 +162,6 @@ static void start(struct shard_writer *writer, bool final)
     if (child < 0)
         error_set(&writer->outcome->error, "cannot start the process that writes it: %m");
     writer->process = MAX(child, 0);
-}
-
-static bool is_idle(struct shard_writer *writer, int wait_flags)
-{
-    if (writer->process && waitpid(writer->process, NULL, wait_flags) != 0)
-        writer->process = 0;
-    return !writer->process;
 }
 
 bool shard_writer_checkpoint(struct shard_writer *writer)

@@ -1,6 +1,5 @@
 #include "runtime/collector/tasks.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 
@@ -177,16 +176,17 @@ bool tasks_expect(struct tasks *tasks, int32_t rank)
 bool tasks_admit(struct tasks *tasks, pid_t pid, const struct task_hello *hello)
 {
     const struct job *job = tasks->job;
-    struct task task = {.rank = hello->rank,
+    struct task task = {.rank = hello->place.rank,
                         .pid = pid,
                         .start_ns = clock_read(CLOCK_REALTIME),
                         .binding = hello->binding,
                         .clock = NO_ROW,
                         .before_exec = hello->used};
     if (job->bind)
-        pin_if_unbound(tasks, &task, hello->local_index);
+        pin_if_unbound(tasks, &task, hello->place.local_index);
     if (!tasks->bundles.rings.ring_bytes) {
-        snprintf(tasks->node, sizeof tasks->node, "%.*s", (int)sizeof hello->node - 1, hello->node);
+        tasks->first = hello->place;
+        tasks->first.node[sizeof tasks->first.node - 1] = '\0';
         /* Unbound tasks need a ring on every CPU of the node, however few the step was given. */
         int ring_count = MAX(cpu_mask_count(&task.binding), job->is_confined ? job->node_cpus : job->node_tasks);
         tasks->bundles.rings = budget_rings(ring_count, job->locked_memory);

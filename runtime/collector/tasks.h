@@ -31,9 +31,9 @@ struct tasks {
     struct topology *topology; /* see tasks_topology */
     bool allowed;
     int max_descriptors;
-    char node[sizeof((struct task_hello *)0)->node]; /* empty until a task has said */
-    struct error refusal;                            /* why the first task that was turned away was */
-    struct notes notes;                              /* what the others go without */
+    struct task_place first; /* empty until a task has said */
+    struct error refusal;    /* why the first task that was turned away was */
+    struct notes notes;      /* what the others go without */
 };
 
 /* Resolves the job's events on this machine, and enters them in the sampler's profile. NULL when out of memory. */

@@ -53,7 +53,7 @@ bool collection_start(struct collection *collection, struct job *job, const stru
 /* The answer comes when the collector has loaded. Sets errno if not. */
 static bool ask_to_join(struct collection *collection, int32_t rank)
 {
-    struct message message = {.type = MESSAGE_JOIN, .hello.rank = rank};
+    struct message message = {.type = MESSAGE_JOIN, .hello.place.rank = rank};
     int channel = channel_connect(&collection->address);
     if (channel >= 0 && channel_send(channel, &message, NULL) &&
         channel_receive(channel, &message, NULL, clock_now() + TASK_PATIENCE_SECONDS * SECOND)) {

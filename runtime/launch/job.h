@@ -14,7 +14,6 @@ struct job {
     char allocation[4096]; /* the job's nodes, as Slurm lists them */
 
     char step[16];
-    int32_t attempt;
     int64_t launch;   /* equal on a step's nodes, and different for another job that gets the same ID */
     int64_t start_ns; /* of the collector */
     char command[1024];

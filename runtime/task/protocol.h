@@ -27,9 +27,15 @@ enum message_type {
     MESSAGE_DONE,
 };
 
-struct task_hello {
+/* Slurm gives these only to a task, and not before. */
+struct task_place {
     int32_t rank, local_index;
+    int32_t attempt; /* how many times the job has been requeued */
     char node[256];
+};
+
+struct task_hello {
+    struct task_place place;
     int32_t cpu; /* where it is now */
     struct cpu_mask binding;
     struct usage used; /* so far, which is not the job's doing */

@@ -1,7 +1,6 @@
 #include "runtime/task/task.h"
 
 #include <errno.h>
-#include <stdio.h>
 
 #include "common/basics.h"
 #include "runtime/events/perf.h"
@@ -25,12 +24,10 @@ static bool open_events(int channel, const struct open_request *request, int64_t
     return sent;
 }
 
-void task_attach(const struct channel_address *collector, int32_t rank, int32_t local_index, const char *node)
+void task_attach(const struct channel_address *collector, const struct task_place *place)
 {
     int64_t deadline = clock_now() + TASK_PATIENCE_SECONDS * SECOND;
-    struct message message = {.type = MESSAGE_HELLO,
-                              .hello = {.rank = rank, .local_index = local_index, .cpu = sched_getcpu()}};
-    snprintf(message.hello.node, sizeof message.hello.node, "%s", node);
+    struct message message = {.type = MESSAGE_HELLO, .hello = {.place = *place, .cpu = sched_getcpu()}};
     cpu_mask_of_thread(&message.hello.binding, 0);
     message.hello.used = accounts_of_self();
 

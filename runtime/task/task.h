@@ -10,4 +10,4 @@
  * Opens on the calling process the events that the collector asks for, and hands them over. Whatever happens, it
  * leaves no descriptor or other trace in the process, and prints nothing: the collector knows which tasks it lacks.
  */
-void task_attach(const struct channel_address *collector, int32_t rank, int32_t local_index, const char *node);
+void task_attach(const struct channel_address *collector, const struct task_place *place);

@@ -61,7 +61,7 @@ perf_share() {
     run -5 cluster 'srun -N1 -n2 -O --psprofile sh -c "[ \$SLURM_PROCID = 0 ] && exec splits ranks; splits kernel; exit 5"'
     near "$(total psprofile-1.h5 rank,function cpu_seconds rank=0 'function=[kernel]')" 0 0.05
     near "$(total psprofile-1.h5 rank,function cpu_seconds rank=1 'function=[kernel]')" 0.4 0.1
-    [[ $(psprofile report 1) == *"rank 1 exited with status 5"* ]]
+    [[ $(psprofile report 1) == *"FAILED"*"Rank 1 exited with status 5"* ]]
 }
 
 @test "a task sees no difference" {
@@ -125,31 +125,4 @@ perf_share() {
         [[ $(archive_tool "$archive" column tasks rank | xargs) == "0 1" ]]
     done
     [[ $(archive_tool bare.h5 column events name) == time ]]
-}
-
-@test "a batch job's steps, at once or in turn, end in one archive" {
-    cluster 'sbatch --wait -Q -N2 -o log --psprofile --wrap "splits functions 0.5
-        srun splits functions 0.5
-        srun -N1 -r0 splits functions 0.5 & srun -N1 -r1 splits functions 0.5; wait"'
-    [[ $(echo ./*) == "./log ./psprofile-1.h5" && $(grep -c psprofile: log) == 2 ]]
-    [[ $(archive_tool psprofile-1.h5 column steps name | sort | xargs) == "0 1 2 batch" ]]
-    [[ $(archive_tool psprofile-1.h5 column / state) == complete ]]
-    near "$(total psprofile-1.h5 function cpu_seconds function=sixty)" 1.5 0.12
-}
-
-@test "a job ID that comes round again gets an archive of its own" {
-    cluster 'srun --psprofile true'
-    before=$(cksum <psprofile-1.h5)
-    cluster 'salloc -Q bash -c "srun --psprofile sleep 0; srun --psprofile sleep 0"'
-    [[ $(echo ./*) == "./psprofile-1.2.h5 ./psprofile-1.h5" && $(cksum <psprofile-1.h5) == "$before" ]]
-    [[ $(psprofile report 1) == *"sleep 0"*"in 2 steps"* ]]
-}
-
-@test "a cancelled job has its profile" {
-    run cluster 'srun -N2 --psprofile sh -c "splits functions 0.5; touch ready.\$SLURM_PROCID; exec sleep 60" &
-        until [[ -e ready.0 && -e ready.1 ]]; do sleep 0.05; done
-        scancel 1
-        wait'
-    [[ $status == 0 && $(psprofile report 1) == *"died of signal 15"* ]]
-    near "$(total psprofile-1.h5 function cpu_seconds function=sixty)" 0.6 0.06
 }

@@ -66,10 +66,70 @@ replace_collector() {
     chmod 755 "$WORK/job/outer"
 }
 
-@test "when one node's collector is killed, the archive has the other and says so" {
-    run -0 cluster 'srun -N2 --psprofile bash -c "((SLURM_PROCID == 0)) || kill -KILL \$(pgrep -P \$PPID psprofile-coll); splits functions 0.3"'
-    [[ $output == *"psprofile: n2: not profiled"*"no data from 1 node"* && $(ls) == psprofile-1.h5 ]]
-    [[ $(psprofile report 1) == *"Trust: 1 of 2 nodes, 1 of 2 tasks"* && $(archive_tool psprofile-1.h5 column / state) == partial ]]
+@test "when one node's collector is killed before it has saved anything, the archive has the other and says so" {
+    own_installation
+    mv "$INSTALLED"/{psprofile-collector,real}
+    printf '#!/bin/sh\n[ $(/bin/hostname) = n1 ] && exec %s\n' "$INSTALLED/real" >"$INSTALLED/psprofile-collector"
+    chmod 755 "$INSTALLED/psprofile-collector"
+    run -0 cluster 'srun -N2 --psprofile splits functions 0.3'
+    [[ $output == *"psprofile: n2: not profiled"*"no data from n2"* ]]
+    only_archive psprofile-1.h5 COMPLETED
+    [[ $(psprofile report 1) == *"Trust: 1 of 2 nodes, 1 of 2 tasks"*"No data from n2."* ]]
+    [[ $(columns psprofile-1.h5 / state) == partial && $(columns psprofile-1.h5 summary/gaps kind) == missing ]]
+}
+
+@test "the output folder is one that the nodes do not share" {
+    run -0 cluster 'mkdir /dev/shm/private-$$; srun -N2 --psprofile-output=/dev/shm/private-$$/ echo done; rmdir /dev/shm/private-$$'
+    [[ $output == *done*done*"no archive was written"*"do the nodes share that folder?"* ]]
+    # A batch script's own node has its shards.
+    run -0 cluster 'sbatch -Q -N2 -o log --psprofile-output=/tmp/ --wrap "srun splits functions 0.3"; await_jobs'
+    grep -q "no data from n2" log
+}
+
+# mounted COMMAND: the cluster's folder `out` is what the command mounts there.
+mounted() {
+    CLUSTER_WRAPPER=(unshare --mount)
+    ((EUID == 0)) || CLUSTER_WRAPPER+=(--user --map-current-user --keep-caps)
+    mkdir -m 777 out
+    "${CLUSTER_WRAPPER[@]}" bash -ec "$1" || skip "cannot mount such a file system here"
+    CLUSTER_WRAPPER+=(bash -ec "$1"'; "$@"' _)
+}
+
+@test "the disk turns read-only, and what was saved before is kept" {
+    ((EUID == 0)) || skip "needs root, to change a mount under a running cluster"
+    mounted 'mount -t tmpfs -o mode=777 none out'
+    run -0 cluster_as_administrator 'user salloc -Q bash -c "srun --psprofile-output=out splits functions 0.5; touch one
+            until [[ -e two ]]; do sleep 0.05; done; srun --psprofile-output=out echo done" &
+        await "[[ -e one ]]"; mount -o remount,ro out; touch two; wait $!; cp -r out kept'
+    [[ $output == *done*"not profiled"*"Read-only file system"* && $(ls kept) == psprofile-1.h5 ]]
+    near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
+}
+
+@test "a quota with room for the shards but not the archive keeps the shards, which read as the archive" {
+    [[ $EUID == 0 && $JOB_USER != root ]] || skip "needs root, to give a user a quota"
+    mounted 'mount -t tmpfs -o mode=777,usrquota,usrquota_block_hardlimit=32k none out'
+    run -0 cluster 'srun --psprofile-output=out splits functions 0.5; cp -r out kept'
+    [[ $output == *"quota exceeded; the shards are kept"* && $(ls kept) == psprofile-1.h5.1.shards ]]
+    near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
+}
+
+@test "a disk with room for the shards but not the archive keeps the shards, and finish tries again" {
+    mounted 'mount -t tmpfs -o mode=777,size=32k none out'
+    run -0 cluster 'srun --psprofile-output=out splits functions 0.5; cp -r out kept'
+    [[ $output == *"No space left on device; the shards are kept, and \`psprofile finish 1 $PWD/out\` tries again"* ]]
+    as_user psprofile finish 1 kept
+    [[ $(ls kept) == psprofile-1.h5 ]]
+    near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
+}
+
+@test "the file system stops answering" {
+    ((EUID == 0)) || skip "needs root, for a FUSE mount that no server answers"
+    mounted 'exec 9<>/dev/fuse; mount -i -t fuse -o fd=9,rootmode=40000,user_id=0,group_id=0,allow_other none out'
+    run -0 cluster 'sbatch -Q -o log -n1 --psprofile-output=out/ --wrap "echo done; exit 3" &
+        srun -n1 --psprofile-output=out/ sh -c "echo done; exit 3" || echo "status $?"
+        wait; await_jobs; scontrol show job | grep -c ExitCode=3:0'
+    [[ $output == *done*"took too long to write; does the output folder answer?"*"status 3"*2 ]]
+    [[ $(cat log) == done*"took too long to write"* ]]
 }
 
 @test "an event that the node cannot count is named, and the others are sampled" {

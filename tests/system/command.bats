@@ -7,7 +7,7 @@ load helpers
 @test "the default report has a header, the top functions and the trust line" {
     profile splits functions 0.5
     run -0 psprofile report p.h5
-    [[ ${lines[0]} == "Run "*"  splits functions 0.5" && ${lines[1]} == "1 rank on 1 node, bound to "*" of "*" core"*": completed in "* ]]
+    [[ ${lines[0]} == "Run "*"  splits functions 0.5" && ${lines[1]} == "1 rank on 1 node, bound to "*" of "*" core"*": COMPLETED in "* ]]
     [[ $output == *sixty*"splits.c:$(line_of splits.c sixty)"*thirty*ten* ]]
     [[ $output == *"Trust: 1 of 1 node, "*" samples, 0% lost, "*"% whole stacks"* ]]
     ((${#lines[@]} <= 24))
@@ -32,7 +32,7 @@ load helpers
     first=$(ls)
     sleep 0.05
     as_user psprofile run sleep 0
-    [[ $(psprofile report 0 2>&1) == *"there is no psprofile-0.h5 in this folder"* ]]
+    [[ $(psprofile report 0 2>&1) == *"there is no archive of job 0 in this folder"* ]]
     id=${first#psprofile-}
     [[ $(psprofile report "${id%.h5}") == *"  true"*"There are no samples"* ]]
     [[ $(psprofile report) == *"  sleep 0"* ]]
@@ -67,14 +67,6 @@ load helpers
     [[ $output == *"p.h5 exists"* ]]
     run -1 psprofile report p.2.h5 -o p.3.h5
     [[ $output == *"would overwrite"* ]]
-}
-
-@test "merge adds separate runs, and counts a repeated input once" {
-    as_user psprofile run -o a.h5 splits functions 0.3
-    as_user psprofile run -o b.h5 splits functions 0.5
-    psprofile merge -o both.h5 a.h5 b.h5 a.h5
-    near "$(total both.h5 rank samples)" "($(total a.h5 rank samples) + $(total b.h5 rank samples))" 0
-    [[ $(psprofile report both.h5) == *"in 2 steps"* ]]
 }
 
 @test "a wrong option is refused before the command starts, with the nearest right one" {

@@ -12,6 +12,14 @@ setup() {
     cd "$WORK/job" || return
     export HOME=$PWD
     unset XDG_CONFIG_HOME
+    # Both MPIs may be installed, and the machine may have fewer cores than a test has ranks.
+    export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe \
+        OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_mpi_yield_when_idle=1
+    CLUSTER_OPTIONS=()
+    [[ $TRACKER == cgroup ]] || return 0
+    [[ $EUID == 0 && -w /sys/fs/cgroup/freezer && -w /sys/fs/cgroup/memory && -w /sys/fs/cgroup/cpuset ]] ||
+        skip "needs root and control groups of version 1"
+    CLUSTER_OPTIONS=(--cgroups)
 }
 
 as_user() {
@@ -29,9 +37,18 @@ profile() {
 }
 
 # cluster SCRIPT: runs it on a private cluster, and fails if a node is left drained or a process of ours is left.
+# In the script, `await CONDITION` waits for up to a minute, and `await_jobs` until every job is gone.
 cluster() {
     # shellcheck disable=SC2016
-    "${CLUSTER_WRAPPER[@]}" "$TOP/scripts/private-slurm" --user "$JOB_USER" --plugin "$PLUGIN" bash -c '
+    "${CLUSTER_WRAPPER[@]}" "$TOP/scripts/private-slurm" --user "$JOB_USER" --plugin "$PLUGIN" "${CLUSTER_OPTIONS[@]}" bash -c '
+        await() {
+            for _ in {1..1200}; do
+                eval "$1" && return
+                sleep 0.05
+            done
+            echo "gave up waiting for: $1" >&2 && return 1
+        }
+        await_jobs() { await "[[ -z \$(squeue -h) ]]"; }
         (set -e; eval "$1")
         status=$?
         for _ in {1..100}; do
@@ -40,6 +57,30 @@ cluster() {
         done
         sinfo >&2 && pgrep -a psprofile >&2
         exit 99' _ "$1"
+}
+
+# cluster_as_administrator SCRIPT: likewise, but only the commands after `user` are the job's user's.
+cluster_as_administrator() {
+    local user=env
+    if ((EUID == 0)); then
+        user="setpriv --reuid $JOB_USER --regid $(id -g "$JOB_USER") --init-groups"
+        CLUSTER_OPTIONS+=(--user root)
+    fi
+    cluster "user() { $user \"\$@\"; }; $1"
+}
+
+# only_archive NAME ENDING: it is all that psprofile has left, and the job ended so.
+only_archive() {
+    local found
+    found=$(find . -name '*.h5*' -printf '%P\n' | sort | paste -s)
+    [[ $found == "$1" ]] || { echo "left: $found" >&2 && return 1; }
+    psprofile report "$1"
+    [[ $(archive_tool "$1" column / ending) == "$2" ]]
+}
+
+# columns ARCHIVE TABLE COLUMN: its values on one line.
+columns() {
+    archive_tool "$1" column "$2" "$3" | paste -sd ' '
 }
 
 # own_installation: a copy that the test may damage, in $INSTALLED.
@@ -67,7 +108,7 @@ stacks() {
 
 # near VALUE EXPECTED TOLERANCE
 near() {
-    holds "$1 >= $2 - $3 && $1 <= $2 + $3"
+    holds "$1 >= $2 - ($3) && $1 <= $2 + $3"
 }
 
 holds() {

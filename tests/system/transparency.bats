@@ -35,7 +35,7 @@ assert_unharmed() {
 print(subprocess.run(["psprofile", "run", "-o", "p.h5", "sh", "-c", "kill -SEGV $$"]).returncode)'
     [[ ${lines[-1]} == -11 ]]
     run psprofile report p.h5
-    [[ $output == *"rank 0 died of signal 11"* ]]
+    [[ $output == *"Rank 0 died of signal 11"* ]]
 }
 
 @test "a signal sent to psprofile reaches the command" {
@@ -92,14 +92,14 @@ print(sum(signal.sigtimedwait([signal.SIGRTMIN], 0.3) is not None for _ in range
 
 @test "the first checkpoint comes within ten seconds, and is counted once" {
     profile bash -c 'splits functions 0.5; sleep 9.4; psprofile report ./*.shards >live; splits functions 0.5'
-    grep -q '1 only up to a checkpoint' live
+    grep -q 'Only up to a checkpoint' live
     near "$(total p.h5 function cpu_seconds function=sixty)" 0.6 0.05
 }
 
-@test "a collector ends by itself when psprofile is killed, and finish makes the archive" {
+@test "a collector ends by itself when psprofile is killed, and has the archive made" {
     run -137 --separate-stderr profile bash -c 'echo $PPID; pgrep -P $PPID psprofile-coll; kill -KILL $PPID; splits functions 0.5'
     timeout 10 bash -c "while ps -o stat= -p ${lines[1]} | grep -qv Z; do sleep 0.1; done"
-    as_user psprofile finish "${lines[0]}" p.h5
+    timeout 10 bash -c 'until [[ $(ls) == p.h5 ]]; do sleep 0.1; done'
     # As for the second of two steps that end together, whose shard the first has merged.
     [[ $(as_user psprofile finish "${lines[0]}" p.h5 2>&1) == *"1 rank used"*"psprofile report p.h5"* ]]
     [[ $(ls) == p.h5 ]]

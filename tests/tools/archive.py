@@ -3,6 +3,7 @@
 archive.py ARCHIVE whole            the percentage of samples whose stack reaches the entry point
 archive.py ARCHIVE ranks            checks the per-rank datasets, and prints each rank's busiest function
 archive.py ARCHIVE column TABLE C   a column, one value on a line; the table / is the attributes
+archive.py ARCHIVE exits STEP       how each task of the steps with that name ended
 archive.py ARCHIVE documented FILE  checks that the manual has every table and column, and no others
 archive.py ARCHIVE set NAME VALUE   changes a number among the attributes
 """
@@ -27,7 +28,7 @@ def whole(archive: Any) -> None:
 
 def ranks(archive: Any) -> None:
     names = archive["functions"]["name"][archive["locations"]["function"][archive["stacks"]["location"]]]
-    assert sorted(map(int, archive["ranks"])) == sorted(set(archive["tasks"]["rank"]))
+    assert sorted(map(int, archive["ranks"])) == sorted(set(archive["tasks"]["rank"]) - {-1})
     for rank in sorted(archive["ranks"], key=int):
         for table in ("samples", "counters"):
             rows = archive[table][:]
@@ -41,6 +42,12 @@ def ranks(archive: Any) -> None:
 def column(archive: Any, table: str, name: str) -> None:
     for value in [archive.attrs[name]] if table == "/" else archive[table][:][name]:
         print(text(value))
+
+
+def exits(archive: Any, step: str) -> None:
+    names = archive["steps"]["name"]
+    print(", ".join(f"signal {task['signal']}" if task["signal"] else f"status {task['exit_code']}"
+                    for task in archive["tasks"][:] if text(names[task["step"]]) == step))
 
 
 def documented(archive: Any, manual: str) -> None:
@@ -66,7 +73,8 @@ def set_attribute(archive: Any, name: str, value: str) -> None:
 def main() -> None:
     path, command, *arguments = sys.argv[1:]
     commands: dict[str, Any] = {
-        "whole": whole, "ranks": ranks, "column": column, "documented": documented, "set": set_attribute}
+        "whole": whole, "ranks": ranks, "column": column, "exits": exits,
+        "documented": documented, "set": set_attribute}
     with h5py.File(path, "r+" if command == "set" else "r") as archive:
         commands[command](archive, *arguments)
 
