@@ -20,7 +20,7 @@ enum {
     QUIET,
     WITHIN,
     CALLER,
-    STATUS
+    SCRIPT
 };
 
 /* Where in a job the plugin runs this. */
@@ -88,7 +88,7 @@ static bool tell_result(const struct gathering *gathering, int64_t since_ns, boo
 void finish_run(const struct job *job, bool is_speaker)
 {
     static struct gathering gathering;
-    gathering = (struct gathering){.job = job->id, .deadline = INT64_MAX, .script_status = NO_SCRIPT_STATUS};
+    gathering = (struct gathering){.job = job->id, .deadline = INT64_MAX, .script = NO_SCRIPT};
     progress_start(isatty(STDERR_FILENO) ? stderr : NULL);
     for (int64_t deadline = clock_now() + STRAGGLER_PATIENCE; finish(&gathering, job->output) && is_speaker;
          usleep(20000)) {
@@ -122,19 +122,22 @@ static void finish_others(const struct gathering *request, const char *own_outpu
 static bool understand(struct gathering *request, const struct caller *caller, const struct flag *flags,
                        struct error *error)
 {
-    int64_t seconds = LONGEST_SECONDS, status = NO_SCRIPT_STATUS;
+    int64_t seconds = LONGEST_SECONDS;
     if (flags[WITHIN].value && !text_to_number(flags[WITHIN].value, 1, LONGEST_SECONDS, &seconds))
         return fail(error, "--within takes a number of seconds, not \"%s\"", flags[WITHIN].value);
-    if ((flags[CALLER].value && !caller) ||
-        (flags[STATUS].value && !text_to_number(flags[STATUS].value, NO_SCRIPT_STATUS, INT32_MAX, &status)))
-        return fail(error, "--caller and --status are for the Slurm plugin");
+    char *colon = "";
+    request->script = NO_SCRIPT;
+    if (flags[SCRIPT].value &&
+        (request->script.attempt = (int32_t)strtol(flags[SCRIPT].value, &colon, 10), *colon == ':'))
+        request->script.status = (int32_t)strtol(colon + 1, NULL, 10);
+    if (flags[CALLER].value && !caller)
+        return fail(error, "--caller is for the Slurm plugin");
     request->deadline = clock_now() + seconds * SECOND;
-    request->script_status = (int)status;
     request->is_current = caller;
     request->only_if_ended = caller && caller->only_if_ended;
     request->may_put_off = caller && caller->may_put_off;
     /* salloc ends after the steps, but a batch script that is stopped ends with them. */
-    request->awaits_nodes = status != NO_SCRIPT_STATUS;
+    request->awaits_nodes = script_has_ended(request->script);
     return true;
 }
 
@@ -144,7 +147,7 @@ int command_finish(int argc, char **argv)
         [QUIET] = {"quiet", 'q', NULL, "Say nothing unless something is wrong.", NULL},
         [WITHIN] = {"within", 0, "SECONDS", "Merge only as many shards as fit in this time.", NULL},
         [CALLER] = {"caller", 0, "ROLE", "For the Slurm plugin.", NULL},
-        [STATUS] = {"status", 0, "STATUS", "For the Slurm plugin.", NULL},
+        [SCRIPT] = {"script", 0, "ATTEMPT:STATUS", "For the Slurm plugin.", NULL},
     };
     int first = arguments_parse(
         &(struct syntax){"finish [OPTIONS] JOBID [OUTPUT]",

@@ -178,12 +178,12 @@ static bool scan_table(const struct archive *archive, enum table_id id, archive_
 {
     struct profile *profile = archive->profile;
     struct stored stored;
-    error_set(error, "%s cannot be read", schema[id].path);
-    bool was_read = open_table(&stored, archive, id);
+    bool was_read = open_table(&stored, archive, id) || fail(error, "%s cannot be read", schema[id].path);
     for (hsize_t first = 0; was_read && first < stored.rows; first += record_batch(&stored.layout)) {
         if (profile->job_summary.count)
             activity_note("reading the archive", (int64_t)first, (int64_t)stored.rows);
-        was_read = read_batch(archive, &stored, first, &profile->tables[id]) &&
+        was_read = (read_batch(archive, &stored, first, &profile->tables[id]) ||
+                    fail(error, "%s cannot be read", schema[id].path)) &&
                    check_references(profile, id, first, error) && check_threads(profile, error) &&
                    hand_over(profile, id, take, context, error);
         table_truncate(&profile->tables[id], 0);

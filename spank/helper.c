@@ -37,20 +37,20 @@ static void describe_slurm(char (*settings)[PATH_MAX], const char **environment)
 
 void helper_finish(const struct merge_request *request)
 {
-    char id[24], seconds[16], status[16], settings[3][PATH_MAX] = {""};
+    char id[24], seconds[16], script[32], settings[3][PATH_MAX] = {""};
     const char *environment[LENGTH(settings) + 1] = {NULL};
     describe_slurm(settings, environment);
     snprintf(id, sizeof id, "%" PRId64, request->job);
     snprintf(seconds, sizeof seconds, "%d", request->seconds);
-    snprintf(status, sizeof status, "%d", request->script_status);
+    snprintf(script, sizeof script, "%d:%d", request->attempt, request->script_status);
     const char *const argv[] = {"psprofile",
                                 "finish",
                                 "--caller",
                                 request->caller,
                                 "--within",
                                 seconds,
-                                "--status",
-                                status,
+                                "--script",
+                                script,
                                 request->is_quiet ? "--quiet" : "--",
                                 id,
                                 request->output,

@@ -13,6 +13,7 @@ struct merge_request {
     const struct identity *user; /* as for spawn_start */
     int mailbox;                 /* or -1 */
     int script_status;           /* or -1 */
+    int attempt;                 /* of that script */
     bool is_quiet;
 };
 

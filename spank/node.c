@@ -19,7 +19,7 @@ static struct {
     struct job job;
     struct identity user;
     struct collection collection;
-    bool is_prepared, is_batch, any_signalled;
+    bool is_prepared, is_batch;
     int mailbox;
     int tasks_forked, tasks_left;
     struct accounts reaped; /* slurmstepd's children, as of the last task's exit */
@@ -158,7 +158,6 @@ static bool note_exit(spank_t spank, int status)
     if (getpid() == step.slurmstepd)
         exited.accounts = accounts_of_children(&step.reaped);
     collection_task_exited(&step.collection, exited);
-    step.any_signalled = step.any_signalled || WIFSIGNALED(status);
     return --step.tasks_left == 0;
 }
 
@@ -174,18 +173,20 @@ void node_task_exited(spank_t spank)
     if (*end.report.problem.text)
         tell_user("", &end.report.problem);
 
-    /* No srun waits for a batch script. And a step that was stopped may have lost its srun, or the script's node. */
-    bool was_stopped = end.report.was_stopped || step.any_signalled || WIFSIGNALED(status);
+    /* No srun waits for a batch script. And a step may have outlived its srun, the script, or the script's node. */
+    bool was_stopped = end.report.was_stopped || WIFSIGNALED(status);
     bool is_owner = (step.is_batch && is_profiled) || mailbox_has_letters(step.mailbox);
     struct error ignored;
-    if (end.is_stuck || !(is_owner || (is_profiled && was_stopped)) || !find_user(spank, &step.user, &ignored))
+    if (end.is_stuck || !(is_owner || (is_profiled && (was_stopped || end.report.was_merged))) ||
+        !find_user(spank, &step.user, &ignored))
         return;
     helper_finish(&(struct merge_request){.job = is_profiled ? step.job.id : item(spank, S_JOB_ID),
                                           .output = is_profiled ? step.job.output : "",
                                           .caller = is_owner ? "owner" : "node",
-                                          .seconds = was_stopped ? STOPPED_SECONDS : SCRIPT_SECONDS,
+                                          .seconds = was_stopped || !is_owner ? STOPPED_SECONDS : SCRIPT_SECONDS,
                                           .user = &step.user,
                                           .mailbox = step.mailbox,
                                           .script_status = step.is_batch ? status : -1,
+                                          .attempt = (int)environment_number(spank, "SLURM_RESTART_COUNT", 0),
                                           .is_quiet = !step.is_batch});
 }

@@ -11,9 +11,9 @@ TOOL_OBJECTS := $(call objects,tests/tools/*.c)
 TEST_OBJECTS := $(UNIT_OBJECTS) $(TOOL_OBJECTS)
 TEST_PRODUCTS := test-bin
 TEST_PROGRAMS := $(addprefix test-bin/,splits frames frames-static libalpha.so libomega.so inlined tracer observer \
-    resources loops no-perf heat uneven-openmpi uneven-mpich spin stepped compare-unwinders unit-tests)
+    resources loops no-perf heat endless uneven-openmpi uneven-mpich spin stepped compare-unwinders make-shards bare-hdf5 unit-tests)
 
-.PHONY: test-programs check bench
+.PHONY: test-programs check bench bench-merge
 test-programs: $(TEST_PROGRAMS)
 $(TEST_PROGRAMS): $(programs)/burn.h | test-bin
 $(TEST_OBJECTS): WARNINGS += -Wno-unused-parameter
@@ -39,6 +39,8 @@ test-bin/stepped: $(programs)/stepped.c
 	$(COMPILE_PROGRAM) -Wl,-z,lazy
 test-bin/resources: $(programs)/resources.c
 	$(COMPILE_PROGRAM) -pthread
+test-bin/endless: $(programs)/endless.c
+	$(COMPILE_PROGRAM)
 test-bin/loops: $(programs)/loops.c
 	$(COMPILE_PROGRAM)
 # For aarch64 only: with signed return addresses.
@@ -54,16 +56,23 @@ test-bin/uneven-%: $(programs)/uneven.c
 	mpicc.$* $(PROGRAM_FLAGS) -o $@ $<
 test-bin/launch: tests/tools/launch.o core.a | test-bin
 	$(LINK) $(LIBS)
+test-bin/make-shards: tests/tools/make_shards.o core.a
+	$(LINK) $(LIBS)
+test-bin/bare-hdf5: tests/tools/bare_hdf5.o
+	$(LINK) $(LIBS)
 test-bin/compare-unwinders: tests/tools/compare_unwinders.o tests/tools/recording.o core.a
 	$(LINK) $(LIBS)
-test-bin/unit-tests: $(UNIT_OBJECTS) core.a
+test-bin/unit-tests: $(UNIT_OBJECTS) cli/merging/claim.o cli/merging/slurm_job.o core.a
 	$(LINK) -lcmocka $(LIBS)
 
 check: all test-programs
 	$(srcdir)/tests/run
 
 bench: all test-programs
-	$(srcdir)/tests/bench/run
+	$(srcdir)/tests/bench/run bench.py $${BENCH_ROUNDS:-20}
+
+bench-merge: all test-programs
+	$(srcdir)/tests/bench/run merge.py
 
 TIDY := $(addprefix tidy/,$(call sources,common/*.c hdf5schema/*.c runtime/*/*.c spank/*.c cli/*.c cli/*/*.c tests/*/*.c))
 .PHONY: tidy $(TIDY) tidy/inlined

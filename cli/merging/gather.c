@@ -87,13 +87,13 @@ static bool add_own_archive(struct work *work, struct profile *merge, struct err
     return profile_is_whole(merge, error);
 }
 
-/* With no shard, only the job's ending may be new. */
+/* With no shard, only the job's ending may be new. A script leaves its own even so, for steps that end after it. */
 static bool has_news(struct work *work, const struct profile *merge)
 {
     struct archive archive;
     if (!open_own_archive(work, merge, &archive))
-        return false;
-    bool is_news = slurm_job_enter(&work->slurm, archive.profile, work->gathering->script_status);
+        return work->slurm.is_known && script_has_ended(work->gathering->script) && !work->shards.damaged;
+    bool is_news = slurm_job_enter(&work->slurm, archive.profile, work->gathering->script);
     archive_close(&archive);
     return is_news;
 }
@@ -112,7 +112,7 @@ static bool commit(struct work *work, const struct claim *claim, struct error *e
     char *path = work->gathering->archive;
     bool is_new = !*path, is_done = !is_new && claim_commit(claim, path, true);
     while (is_new && !is_done) {
-        own_archive_name(path, work->gathering->paths.archive, work->free_number++);
+        output_number(path, work->gathering->paths.archive, work->free_number++);
         is_done = claim_commit(claim, path, false);
         is_new = errno == EEXIST;
     }
@@ -132,9 +132,9 @@ static bool merge_batch(struct work *work, struct profile *merge, const struct c
     bool finds_lines = lacks_lines(merge) && gathering->deadline - clock_now() > SYMBOLS_LINE_SECONDS * SECOND;
     if (!add_own_archive(work, merge, error))
         return false;
-    if (!merge->shards.count)
+    slurm_job_enter(&work->slurm, merge, gathering->script);
+    if (!merge->shards.count && !merge->attempts.count)
         return true;
-    slurm_job_enter(&work->slurm, merge, gathering->script_status);
     if (!deliver(merge, finds_lines ? &opener : NULL, claim->file, error) || !commit(work, claim, error))
         return fail(error, "cannot write %s: %s", gathering->paths.archive, error->text);
     gathering->has_merged = gathering->has_merged || count;
@@ -181,10 +181,9 @@ static bool has_more(struct work *work)
         return is_cut_short;
     if (!shard_folder_has_final(&work->shards))
         return false;
-    if (work->gathering->is_current && work->gathering->script_status == NO_SCRIPT_STATUS &&
-        slurm_job_runs(&work->slurm))
+    if (work->gathering->is_current && !script_has_ended(work->gathering->script) && slurm_job_runs(&work->slurm))
         ask_slurm(work);
-    return !slurm_job_runs(&work->slurm) || work->gathering->script_status != NO_SCRIPT_STATUS;
+    return !slurm_job_runs(&work->slurm) || script_has_ended(work->gathering->script);
 }
 
 static bool merge_batches(struct work *work, struct error *error)
@@ -271,7 +270,7 @@ bool gather_in_memory(struct gathering *gathering, struct profile *merge, bool a
     if (is_read)
         ask_slurm_from_outside(&work, merge);
     is_read = is_read && add_own_archive(&work, merge, error);
-    slurm_job_enter(&work.slurm, merge, NO_SCRIPT_STATUS);
+    slurm_job_enter(&work.slurm, merge, NO_SCRIPT);
     end(&work);
     return is_read;
 }

@@ -7,8 +7,8 @@
 struct gathering {
     int64_t job;
     struct output_paths paths;
-    int64_t deadline;   /* work that would not end by then is left for later */
-    int script_status;  /* see slurm_job_enter */
+    int64_t deadline; /* work that would not end by then is left for later */
+    struct script_end script;
     bool is_current;    /* the caller is part of the job, so what Slurm says of that ID is true of it */
     bool only_if_ended; /* and only if no other merge is at work, which then takes our shards along */
     bool awaits_nodes;  /* if the job was stopped, waits a moment for its steps' final shards */

@@ -1,33 +1,19 @@
 #include "cli/merging/own_archive.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "common/basics.h"
-#include "common/text.h"
+#include "runtime/options/output.h"
 
 /* Without Slurm, a launch that goes on after this long a pause is taken for another with the same identity. */
 #define LONGEST_PAUSE (600 * SECOND)
 
-void own_archive_name(char *path, const char *archive, int number)
-{
-    int stem = (int)strlen(archive) - (text_ends_with(archive, ".h5") ? 3 : 0);
-    path[0] = '\0';
-    if (number == 1)
-        text_append(path, PATH_MAX, "%s", archive);
-    else
-        text_append(path, PATH_MAX, "%.*s.%d%s", stem, archive, number, archive + stem);
-}
-
 int own_archive_find(char *path, const char *archive, int64_t job)
 {
-    struct stat status;
-    int free_number = 1;
-    while (own_archive_name(path, archive, free_number), lstat(path, &status) == 0)
-        free_number++;
+    int free_number = output_count_archives(archive, &(int64_t){0}) + 1;
     for (int number = free_number - 1; number >= 1; number--) {
         struct error ignored;
-        own_archive_name(path, archive, number);
+        output_number(path, archive, number);
         struct profile *brief = archive_read_brief(path, &ignored);
         bool is_found = brief && job_at(brief, 0)->job == job && brief->job_summary.count;
         profile_destroy(brief);
@@ -80,7 +66,8 @@ bool own_archive_matches(const struct profile *archive, const struct profile *me
         if (slurm->is_known && attempt->job == slurm->id && attempt->attempt == slurm->restarts && attempt->start_ns &&
             slurm->start_ns && attempt->start_ns != slurm->start_ns)
             return false;
-    if (!new)
+    /* One with no step was written by an owner that ended before its steps did. */
+    if (!new || !archive->steps.count)
         return true;
     bool is_recent = old->cluster != NO_TEXT;
     for_each_row (const struct shard_row, shard, &merge->shards)

@@ -1,14 +1,8 @@
-/*
- * Which archive is a job's. IDs come round again and two jobs may be given one output, so a job that finds the name
- * taken goes on to NAME.2.h5, NAME.3.h5 and so on.
- */
+/* Which archive of a numbered series is a job's. IDs come round again, and two jobs may be given one output. */
 #pragma once
 
 #include "cli/merging/slurm_job.h"
 #include "hdf5schema/archive.h"
-
-/* PATH_MAX bytes. */
-void own_archive_name(char *path, const char *archive, int number);
 
 /* The newest in the series that has this job ID, or an empty path. Returns the first free number. */
 int own_archive_find(char *path, const char *archive, int64_t job);

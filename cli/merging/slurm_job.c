@@ -12,6 +12,8 @@
 #include "hdf5schema/summary.h"
 
 #define PATIENCE_SECONDS "5"
+/* What the backfill scheduler puts in place of UNLIMITED. */
+#define NO_LIMIT ((int64_t)365 * 24 * 3600 * SECOND)
 
 struct holding {
     char node[HOST_NAME_SIZE];
@@ -127,6 +129,7 @@ static void parse_leader(struct slurm_job *job, const char *heading, const char 
     job->start_ns = number_of(record, "StartTime") * SECOND;
     job->end_ns = number_of(record, "EndTime") * SECOND;
     job->time_limit_ns = seconds_of(value_of(record, "TimeLimit")) * SECOND;
+    job->time_limit_ns = job->time_limit_ns < NO_LIMIT ? job->time_limit_ns : 0;
     bool is_element = *value_of(heading, "ArrayJobId");
     job->array_job = is_element ? number_of(heading, "ArrayJobId") : -1;
     job->array_index = is_element ? number_of(heading, "ArrayTaskId") : -1;
@@ -205,66 +208,81 @@ static const struct shard_row *last_shard(const struct profile *merge, int64_t j
     return last;
 }
 
-static const char *find_ending(const struct slurm_job *job, struct attempt_row *row, bool was_stopped,
-                               int script_status)
+/* Steps that outlive a batch script are stopped too, so there only the script can tell. */
+static bool was_stopped(const struct slurm_job *job, const struct shard_row *last, struct script_end script)
+{
+    return script_has_ended(script) || (!job->is_batch && (last->stopped || last->end_ns > job->end_ns + 2 * SECOND));
+}
+
+static const char *find_ending(const struct slurm_job *job, struct attempt_row *row, const struct shard_row *last,
+                               struct script_end script)
 {
     row->certainty = ENDING_FROM_SLURM;
     if (job->restarts > row->attempt) {
         row->start_ns = 0;
         return "REQUEUED";
     }
-    if (strcmp(job->state, "COMPLETING") == 0) {
-        /* A job that ends before Slurm has heard of its script's end was stopped. Steps that outlive a script are
-         * stopped too, so there only the script can tell. */
-        bool is_script = script_status != NO_SCRIPT_STATUS;
-        row->certainty = is_script ? ENDING_OF_SCRIPT : ENDING_INFERRED;
-        return infer_ending(job, is_script || (was_stopped && !job->is_batch));
-    }
-    if (!slurm_job_runs(job))
+    bool is_completing = strcmp(job->state, "COMPLETING") == 0;
+    if (!is_completing && !slurm_job_runs(job))
         return job->state;
-    row->certainty = script_status == NO_SCRIPT_STATUS ? STILL_RUNNING : ENDING_OF_SCRIPT;
-    return script_status == NO_SCRIPT_STATUS ? ENDING_RUNNING : script_status ? ENDING_FAILED : ENDING_COMPLETED;
+    row->certainty = script_has_ended(script) ? ENDING_OF_SCRIPT : is_completing ? ENDING_INFERRED : STILL_RUNNING;
+    if (is_completing)
+        return infer_ending(job, was_stopped(job, last, script));
+    return !script_has_ended(script) ? ENDING_RUNNING : script.status ? ENDING_FAILED : ENDING_COMPLETED;
 }
 
-bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, int script_status)
+/* Two components of a heterogeneous job may share a node. */
+static void enter_holdings(const struct slurm_job *job, struct profile *notes)
 {
-    const struct shard_row *last = last_shard(merge, job->id);
-    struct profile *notes = job->is_known && last ? profile_create() : NULL;
-    if (!notes)
-        return false;
-    struct attempt_row row = {.job = job->id,
-                              .attempt = step_at(merge, last->step)->attempt,
-                              .start_ns = job->start_ns,
-                              .time_limit_ns = job->time_limit_ns};
-    row.ending = profile_intern(notes, find_ending(job, &row, last->stopped, script_status));
-    row.end_ns = row.start_ns && !slurm_job_runs(job) ? MAX(job->end_ns, last->end_ns) : last->end_ns;
-    table_append(&notes->attempts, &row);
-    /* Those of a requeued job may be the next attempt's; and an earlier answer says more of the GPUs. */
-    bool are_ours = row.start_ns || strcmp(job->state, "COMPLETING") == 0;
-    row_id known_id = table_find(&merge->attempts, &row);
-    for_each_row (const struct holding_row, holding, &merge->allocation)
-        are_ours = are_ours && holding->attempt != known_id;
-    for (row_id id = 0; are_ours && id < job->holdings.count; id++) {
-        const struct holding *holding = table_row(&job->holdings, id);
+    for_each_row (const struct holding, holding, &job->holdings) {
         row_id node = table_intern(&notes->nodes,
                                    &(struct node_row){.name = profile_intern(notes, holding->node), .kind = NO_ROW});
         row_id place = node == NO_ROW ? NO_ROW : table_intern(&notes->allocation, &(struct holding_row){.node = node});
         if (place == NO_ROW)
-            break;
+            return;
         holding_at(notes, place)->cpus += holding->row.cpus;
         holding_at(notes, place)->memory_bytes += holding->row.memory_bytes;
         holding_at(notes, place)->gpus += holding->row.gpus;
     }
-    const struct attempt_row *known = table_lookup(&merge->attempts, &row);
-    bool is_news = !known || (row.certainty > known->certainty &&
-                              strcmp(profile_text(notes, row.ending), profile_text(merge, known->ending)) != 0);
+}
+
+static bool has_holdings(const struct profile *merge, row_id attempt)
+{
+    for_each_row (const struct holding_row, holding, &merge->allocation)
+        if (holding->attempt == attempt)
+            return true;
+    return false;
+}
+
+bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, struct script_end script)
+{
+    const struct shard_row *last = last_shard(merge, job->id);
+    struct profile *notes = job->is_known && (last || script_has_ended(script)) ? profile_create() : NULL;
+    if (!notes)
+        return false;
+    struct attempt_row row = {.job = job->id,
+                              .attempt =
+                                  script_has_ended(script) ? script.attempt : step_at(merge, last->step)->attempt,
+                              .start_ns = job->start_ns,
+                              .time_limit_ns = job->time_limit_ns};
+    row.ending = profile_intern(notes, find_ending(job, &row, last, script));
+    row.end_ns =
+        row.start_ns && !slurm_job_runs(job) ? MAX(job->end_ns, last ? last->end_ns : 0) : clock_read(CLOCK_REALTIME);
+    table_append(&notes->attempts, &row);
+    table_append(&notes->job, &(struct job_row){.job = job->id, .array_job = -1, .array_index = -1});
+    row_id known = table_find(&merge->attempts, &row);
+    /* Those of a requeued job may be the next attempt's; and an earlier answer says more of the GPUs. */
+    if ((row.start_ns || strcmp(job->state, "COMPLETING") == 0) && !has_holdings(merge, known))
+        enter_holdings(job, notes);
+    bool is_news = known == NO_ROW || (row.certainty > attempt_at(merge, known)->certainty &&
+                                       strcmp(profile_text(notes, row.ending),
+                                              profile_text(merge, attempt_at(merge, known)->ending)) != 0);
     struct error ignored;
-    merge_notes(merge, notes, &ignored);
-    profile_destroy(notes);
     /* A job that was submitted from an array's element has that one's variables. */
-    if (job_at(merge, 0)->job == job->id) {
+    if (merge_notes(merge, notes, &ignored) && job_at(merge, 0)->job == job->id) {
         job_at(merge, 0)->array_job = job->array_job;
         job_at(merge, 0)->array_index = job->array_index;
     }
+    profile_destroy(notes);
     return is_news;
 }

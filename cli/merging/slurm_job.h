@@ -24,10 +24,19 @@ void slurm_job_parse(struct slurm_job *job, int64_t id, char *text);
 
 bool slurm_job_runs(const struct slurm_job *job);
 
-#define NO_SCRIPT_STATUS (-1)
+/* A batch script that has just ended, which Slurm does not know yet. */
+struct script_end {
+    int32_t attempt, status;
+};
+#define NO_SCRIPT ((struct script_end){0, -1})
+
+static inline bool script_has_ended(struct script_end script)
+{
+    return script.status >= 0;
+}
 
 /*
- * Adds the job's latest attempt, with its nodes, to a merge that holds its steps. The status is that of its batch
- * script if that has just ended, which Slurm does not know yet. Returns whether the merge has learnt a new ending.
+ * Adds an attempt of the job, with its nodes, to a merge: the script's, or else that of the merge's last shard. Returns
+ * whether the merge has learnt a new ending.
  */
-bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, int script_status);
+bool slurm_job_enter(const struct slurm_job *job, struct profile *merge, struct script_end script);

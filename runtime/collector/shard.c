@@ -82,6 +82,15 @@ static void enter_node(struct profile *profile, const char *name)
                                                      .kernel = profile_intern(profile, system.release)});
 }
 
+/* Under version 1 of control groups, Slurm's signals reach the tasks alone. */
+static bool was_stopped(const struct shard_writer *writer)
+{
+    for_each_row (const struct task_row, task, &writer->sampler->profile->tasks)
+        if (task->signal == SIGTERM || task->signal == SIGKILL || task->signal == SIGINT)
+            return true;
+    return writer->was_stopped;
+}
+
 static struct draft make_draft(struct shard_writer *writer, bool final)
 {
     struct profile *profile = writer->sampler->profile;
@@ -99,7 +108,7 @@ static struct draft make_draft(struct shard_writer *writer, bool final)
                                                        .checkpoint = ++writer->checkpoint,
                                                        .final = final,
                                                        .end_ns = clock_read(CLOCK_REALTIME),
-                                                       .stopped = writer->was_stopped,
+                                                       .stopped = was_stopped(writer),
                                                        .peak_memory_bytes = meter_node_peak_bytes(writer->meter),
                                                        .stack_copy_bytes = (int32_t)bundles->rings.stack_bytes,
                                                        .descriptors = bundles->openings.count,
@@ -178,7 +187,8 @@ void shard_writer_finish(struct shard_writer *writer, struct collector_report *r
     is_idle(writer, 0);
     start(writer, true);
     is_idle(writer, 0);
-    report->was_stopped = writer->was_stopped;
+    report->was_stopped = was_stopped(writer);
+    report->was_merged = writer->outcome->was_merged;
     if (writer->outcome->written)
         tasks_describe_problems(writer->tasks, &report->problem);
     else

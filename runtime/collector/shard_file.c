@@ -96,4 +96,7 @@ void shard_file_write(const struct job *job, const struct draft *draft, const st
     /* A salvaged shard may lack names that the last checkpoint has, for files that are gone. */
     if (!shard->unseen_ns)
         unlink(names.checkpoint);
+    int64_t merged_ns;
+    output_count_archives(names.output.archive, &merged_ns);
+    outcome->was_merged = merged_ns > job->start_ns;
 }

@@ -13,7 +13,8 @@ struct draft {
 };
 
 struct shard_outcome {
-    bool written; /* set as soon as the shard is safe: what comes after may crash on a broken debug file */
+    bool written;    /* set as soon as the shard is safe: what comes after may crash on a broken debug file */
+    bool was_merged; /* see struct collector_report */
     struct error error;
 };
 

@@ -69,8 +69,10 @@ static bool ask_to_join(struct collection *collection, int32_t rank)
 
 bool collection_join(struct collection *collection, struct job *job, int32_t rank, struct error *error)
 {
-    char name[64];
-    snprintf(name, sizeof name, "psprofile/run/%u/%" PRId64, geteuid(), job->launch);
+    /* Nodes that are containers may share a network. */
+    char name[96], node[256] = "";
+    gethostname(node, sizeof node - 1);
+    snprintf(name, sizeof name, "psprofile/run/%u/%" PRIx64 "/%" PRIx64, geteuid(), job->launch, text_hash(node));
     /* A collector that is ending hangs up. One that has had this rank refuses it, and it gets one of its own. */
     for (int tries = 0;; tries++, usleep(2000)) {
         bool is_alone = job->node_tasks == 1 || tries == JOIN_TRIES;
@@ -117,6 +119,7 @@ static bool ask_to_finish(int channel, struct collection_end *end)
     reply.report.problem.text[sizeof problem->text - 1] = '\0';
     text_printable(problem->text, sizeof problem->text, reply.report.problem.text);
     end->report.was_stopped = reply.report.was_stopped != 0;
+    end->report.was_merged = reply.report.was_merged != 0;
     end->report.has_first_rank = reply.report.has_first_rank != 0;
     return true;
 }

@@ -99,6 +99,26 @@ bool output_locate(struct output_paths *paths, const char *output, int64_t job, 
            fail(error, "the output path is too long");
 }
 
+void output_number(char *path, const char *archive, int number)
+{
+    int stem = (int)strlen(archive) - (text_ends_with(archive, ".h5") ? 3 : 0);
+    path[0] = '\0';
+    if (number == 1)
+        text_append(path, PATH_MAX, "%s", archive);
+    else
+        text_append(path, PATH_MAX, "%.*s.%d%s", stem, archive, number, archive + stem);
+}
+
+int output_count_archives(const char *archive, int64_t *written_ns)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    int count = 0;
+    for (*written_ns = 0; output_number(path, archive, count + 1), lstat(path, &status) == 0; count++)
+        *written_ns = MAX(*written_ns, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec);
+    return count;
+}
+
 static bool make_parents(const char *path)
 {
     char parent[PATH_MAX];

@@ -59,7 +59,8 @@ struct task_exit {
 
 struct collector_report {
     struct error problem; /* what was not profiled, or empty */
-    int32_t was_stopped;  /* it got SIGTERM or SIGKILL */
+    int32_t was_stopped;  /* it or a task got a signal that Slurm ends a step with */
+    int32_t was_merged;   /* the archive was written while it ran, perhaps by an owner that is gone now */
     int32_t has_first_rank;
 };
 

@@ -28,7 +28,7 @@ load helpers
 
 @test "the quick start ends with a report, and leaves nothing running" {
     run -0 env "STARTED_BY=$WORK" "$TOP/scripts/quickstart"
-    [[ $output == *"2 ranks on 2 nodes"*completed*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
+    [[ $output == *"2 ranks on 2 nodes"*COMPLETED*"heat.c:"*"Trust: 2 of 2 nodes"* ]]
     run grep -lsaF "STARTED_BY=$WORK" /proc/[0-9]*/environ
     [[ -z $output ]]
 }

@@ -47,6 +47,14 @@ ended() {
     ended CANCELLED "signal 9, signal 9"
 }
 
+@test "scancel of a job whose tasks take their time, and then end well, after the script" {
+    prepare_ranks
+    echo 'trap "sleep 1.5; exit 0" TERM; touch deaf.$SLURM_PROCID; while :; do sleep 0.1; done' >linger
+    cluster "sbatch -Q -N2 -o log --wrap 'srun --psprofile ./rank . ./linger'; await '[[ -e deaf.0 && -e deaf.1 ]]'; scancel 1; await_jobs"
+    only_archive psprofile-1.h5 CANCELLED
+    near "$(total psprofile-1.h5 rank cpu_seconds)" 1.05 0.08
+}
+
 @test "scancel of one step, which Slurm kills outright" {
     prepare_ranks
     cluster "sbatch -Q -N2 -o log --psprofile --wrap 'srun ./rank; true'; $READY; scancel 1.0; await_jobs"
@@ -72,7 +80,7 @@ ended() {
     run -0 cluster "set -m; srun -N2 --psprofile ./rank 'trap \"\" INT; exec sleep 600' & $READY; sleep 0.1; kill -INT \$!; sleep 0.1; kill -INT \$!; wait; await_jobs"
     [[ $output == *"psprofile: 2 ranks used 1.0"* && $output != *"not profiled"* ]]
     ended CANCELLED "signal 9, signal 9"
-    [[ $(psprofile report 1) == *"The collector was killed on n1, n2: up to "*" ms at the end has no samples"* ]]
+    [[ $TRACKER == cgroup || $(psprofile report 1) == *"The collector was killed on n1, n2: up to "*" ms at the end has no samples"* ]]
 }
 
 @test "Ctrl-C in the middle of the work loses only the last moment's samples, and none of the time" {

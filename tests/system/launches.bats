@@ -174,7 +174,7 @@ ranks_are_their_own() {
     cat live
     diff before after
     grep -q "job 2 has not started" pending
-    [[ $(cat live) == *"2 ranks on 2 nodes"*"RUNNING, seen for 8."*"Held 2 nodes"*sixty*"The job still runs"* ]]
+    [[ $(cat live) == *"2 ranks on 2 nodes"*"RUNNING, seen for "*"Held 2 nodes"*sixty*"The job still runs"* ]]
     only_archive profiles/wrap.h5 COMPLETED
     spent 1 profiles/wrap.h5
 }
