@@ -28,15 +28,15 @@ struct process {
 
 struct thread {
     pid_t tid;
+    row_id row;
     struct process *process;
     int64_t start;
-    bool is_unannounced; /* no record told of its start */
-    row_id followed;     /* see follower.h; its children inherit this, as they do the events */
-    char name[THREAD_NAME_SIZE];
-    bool renamed;       /* since its row was written */
     int64_t clocked_at; /* see nested.h; a child that starts later inherits this, as it does the clock */
-    bool was_gone;      /* at the last sweep */
-    row_id row;
+    row_id followed;    /* see follower.h; its children inherit this, as they do the events */
+    char name[THREAD_NAME_SIZE];
+    bool is_unannounced; /* no record told of its start */
+    bool renamed;        /* since its row was written */
+    bool was_gone;       /* at the last sweep */
 };
 
 struct processes;

@@ -81,8 +81,8 @@ def sh5util(job: Job, intervals: int) -> str:
 
 
 def measure(job: Job) -> list[str]:
-    subprocess.run(["make-shards", f"{os.getcwd()}/shards", *map(str, (job.steps, job.nodes, job.node_ranks, job.samples)),
-                    *["cyclic"] * job.is_cyclic], check=True)
+    size = map(str, (job.steps, job.nodes, job.node_ranks, job.samples))
+    subprocess.run(["make-shards", f"{os.getcwd()}/shards", *size, *["cyclic"] * job.is_cyclic], check=True)
     shards = [str(path) for path in Path("shards").glob("*/*.h5")]
     ours, bare = [], []
     for _ in range(ROUNDS):

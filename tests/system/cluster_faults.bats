@@ -105,16 +105,8 @@ mounted() {
     near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
 }
 
-@test "a quota with room for the shards but not the archive keeps the shards, which read as the archive" {
-    [[ $EUID == 0 && $JOB_USER != root ]] || skip "needs root, to give a user a quota"
-    mounted 'mount -t tmpfs -o mode=777,usrquota,usrquota_block_hardlimit=32k none out'
-    run -0 cluster 'srun --psprofile-output=out splits functions 0.5; cp -r out kept'
-    [[ $output == *"quota exceeded; the shards are kept"* && $(ls kept) == psprofile-1.h5.1.shards ]]
-    near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
-}
-
 @test "a disk with room for the shards but not the archive keeps the shards, and finish tries again" {
-    mounted 'mount -t tmpfs -o mode=777,size=32k none out'
+    mounted 'mount -t tmpfs -o mode=777,size=56k none out'
     run -0 cluster 'srun --psprofile-output=out splits functions 0.5; cp -r out kept'
     [[ $output == *"No space left on device; the shards are kept, and \`psprofile finish 1 $PWD/out\` tries again"* ]]
     as_user psprofile finish 1 kept

@@ -41,7 +41,10 @@ at_once() {
     shards 4 10 4 100
     mkdir job
     for part in {0..3}.{[0-4],[5-9]}; do
-        until mkdir -p job/$SHARDS && mv all/$SHARDS/$part.* job/$SHARDS/ 2>/dev/null; do :; done
+        # A merge may remove the folder at any moment.
+        while [[ $(find all -name "$part.*") ]]; do
+            mkdir -p job/$SHARDS && find all -name "$part.*" -exec mv -t job/$SHARDS {} + 2>/dev/null || true
+        done
         "$@" psprofile finish -q 1 job &
         merges+=($!)
     done
@@ -91,6 +94,15 @@ at_once() {
     [[ $(ls job) == psprofile-1.h5 && $(psprofile report job/psprofile-1.h5) == *"in 3 steps"* ]]
 }
 
+@test "over quota, the merge keeps the archive that there was and the shards" {
+    shards 2 1 2 50
+    mkdir later && mv all/$SHARDS/1.* later && psprofile finish -q 1 all && mv later all/$SHARDS
+    run -1 strace -o /dev/null -e inject=pwrite64,fdatasync:error=EDQUOT psprofile finish 1 all
+    [[ $output == *"Disk quota exceeded; the shards are kept"* && $(columns all/psprofile-1.h5 summary/job steps) == 1 ]]
+    psprofile finish -q 1 all
+    is_as_expected all
+}
+
 @test "a damaged shard is named and kept, and the others are merged" {
     make-shards "$PWD" 1 4 2 300
     truncate -s 3000 $SHARDS/0.1.*
@@ -116,7 +128,7 @@ at_once() {
     slowly="strace -o /dev/null -e trace=access -e inject=access:delay_enter=50000 psprofile merge $SHARDS -o"
     run -0 script -qec "$slowly a.h5" /dev/null
     [[ $output == *$'\rpsprofile: reading shards '*'[#'*' ]'*%*$'\r\e[K' ]]
-    run -0 $slowly b.h5
+    run -0 sh -c "$slowly b.h5"
     [[ -z $output ]]
 }
 
