@@ -4,6 +4,7 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/locate.h"
 #include "cli/merging/gather.h"
 #include "cli/merging/progress.h"
 #include "cli/views/overview.h"
@@ -64,7 +65,9 @@ static bool finish(struct gathering *gathering, const char *output)
     bool finished = output_locate(&gathering->paths, output, gathering->job, &error) && gather(gathering, &error);
     progress_wipe();
     text_append_word(word, sizeof word, output);
-    if (!finished)
+    if (!finished && access(gathering->paths.shards, F_OK) != 0)
+        complain(0, "%s", error.text);
+    else if (!finished)
         complain(0, "%s; the shards are kept, and `psprofile finish %" PRId64 " %s` tries again", error.text,
                  gathering->job, word);
     else if (*gathering->warning.text)
@@ -136,8 +139,7 @@ static bool understand(struct gathering *request, const struct caller *caller, c
     request->is_current = caller;
     request->only_if_ended = caller && caller->only_if_ended;
     request->may_put_off = caller && caller->may_put_off;
-    /* salloc ends after the steps, but a batch script that is stopped ends with them. */
-    request->awaits_nodes = script_has_ended(request->script);
+    request->awaits_nodes = caller && caller->is_owner;
     return true;
 }
 
@@ -166,6 +168,8 @@ int command_finish(int argc, char **argv)
     progress_start(caller ? stdout : isatty(STDERR_FILENO) ? stderr : NULL);
     bool is_owner = caller && caller->is_owner;
     const char *output = argv[first + 1] ? argv[first + 1] : OUTPUT_USUAL;
+    char archive[PATH_MAX];
+    output = !caller && locate_parse_shard_folder(output, archive, &(int64_t){0}) ? archive : output;
     gathering = request;
     bool finished =
         (is_owner && !*output) ||

@@ -1,7 +1,6 @@
 #include "cli/inputs.h"
 
 #include <dirent.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -17,6 +16,9 @@
 #include "common/text.h"
 #include "hdf5schema/formula.h"
 #include "hdf5schema/merge.h"
+
+/* To Slurm, about the running elements of one array. */
+#define MAX_QUESTIONS 32
 
 static bool is_folder(const char *path)
 {
@@ -47,20 +49,22 @@ static bool find_shards(struct gathering *job, const char *path)
            is_folder(job->paths.shards);
 }
 
+bool input_shard_folder(char *folder, const char *archive)
+{
+    static struct gathering job;
+    return find_shards(&job, archive) && snprintf(folder, PATH_MAX, "%s", job.paths.shards) > 0;
+}
+
 /* The shards may be those of a later job with the archive's ID. */
 static bool has_its_shards(const struct gathering *job, const char *path)
 {
-    return is_folder(path) || strcmp(job->archive, path) == 0;
+    return is_folder(path) || strcmp(job->archive, path) == 0 || *job->warning.text;
 }
 
 static bool add_job(struct profile *merge, struct gathering *job, bool asks_slurm, struct error *error)
 {
-    row_id known = merge->job.count;
     if (!gather_in_memory(job, merge, asks_slurm, error))
         return false;
-    if (!known && !merge->shards.count)
-        return *job->warning.text ? fail(error, "%s", job->warning.text)
-                                  : fail(error, "%s holds no shard yet", job->paths.shards);
     progress_wipe();
     if (*job->warning.text)
         complain(0, "%s", job->warning.text);
@@ -72,30 +76,48 @@ static int is_input_name(const struct dirent *entry)
     return text_ends_with(entry->d_name, ".h5") || text_ends_with(entry->d_name, SHARD_FOLDER);
 }
 
-static bool add_file_or_job(struct profile *merge, const char *path, struct error *error)
+static bool add_file_or_job(struct profile *merge, const char *path, bool asks_slurm, struct error *error)
 {
     static struct gathering job;
-    return is_folder(path) && find_shards(&job, path) ? add_job(merge, &job, false, error)
-                                                      : merge_file(merge, path, error);
+    bool has_shards = find_shards(&job, path);
+    return (!has_shards || add_job(merge, &job, asks_slurm, error)) &&
+           ((has_shards && has_its_shards(&job, path)) || merge_file(merge, path, error));
+}
+
+/* A job's own results may lie beside its archive. */
+static bool is_foreign(const char *path)
+{
+    struct archive archive;
+    struct error ignored;
+    bool foreign = !is_folder(path) && !archive_open(&archive, path, ARCHIVE_BRIEF, &ignored) && archive.is_foreign;
+    if (!is_folder(path))
+        archive_close(&archive);
+    return foreign;
 }
 
 bool input_merge(struct profile *merge, const char *path, struct error *error)
 {
     char archive[PATH_MAX];
     if (!is_folder(path) || locate_parse_shard_folder(path, archive, &(int64_t){0}))
-        return add_file_or_job(merge, path, error);
+        return add_file_or_job(merge, path, false, error);
     struct dirent **entries = NULL;
     int count = scandir(path, &entries, is_input_name, versionsort);
-    bool merged = count > 0 || (count < 0 ? fail(error, "cannot read %s: %m", path)
-                                          : fail(error, "%s is a folder with no archive or shard in it", path));
+    bool merged = count >= 0 || fail(error, "cannot read %s: %m", path);
     for (int i = 0; i < count; i++) {
         char file[PATH_MAX + NAME_MAX + 2];
         snprintf(file, sizeof file, "%s/%s", path, entries[i]->d_name);
-        merged = merged && add_file_or_job(merge, file, error);
+        activity_note("reading archives", i, count);
+        merged = merged && (add_file_or_job(merge, file, false, error) || is_foreign(file));
         free(entries[i]);
     }
     free(entries);
     return merged;
+}
+
+bool input_check_merged(const struct profile *merge, const char *path, struct error *error)
+{
+    return merge->shards.count || merge->attempts.count ||
+           fail(error, "%s has no archive or shard in it that can be read", path);
 }
 
 static const char *scratch_folder(void)
@@ -120,7 +142,7 @@ static struct profile *load_path(const char *path, enum archive_part part, struc
         struct profile *merge = merge_start(scratch_folder());
         bool is_read = merge && (has_shards ? add_job(merge, &job, true, error) : input_merge(merge, path, error));
         if (!has_shards || has_its_shards(&job, path))
-            return finished(merge, is_read, error);
+            return finished(merge, is_read && input_check_merged(merge, path, error), error);
         profile_destroy(merge);
     }
     struct profile *brief = part == ARCHIVE_BRIEF ? archive_read_brief(path, error) : NULL;
@@ -132,26 +154,13 @@ static struct profile *load_path(const char *path, enum archive_part part, struc
 
 static struct profile *load_array(const struct table *elements, struct error *error)
 {
-    static struct gathering job;
     struct profile *merge = merge_start(scratch_folder());
     bool is_read = merge;
+    int questions = 0;
     for_each_row (const struct located, element, elements)
-        is_read = is_read && (find_shards(&job, element->path) ? add_job(merge, &job, false, error)
-                                                               : merge_file(merge, element->path, error));
+        is_read = is_read &&
+                  add_file_or_job(merge, element->path, is_folder(element->path) && questions++ < MAX_QUESTIONS, error);
     return finished(merge, is_read, error);
-}
-
-/* An archive that is still to be made. */
-static bool find_future_archive(char *folder, const char *path)
-{
-    char pattern[PATH_MAX + 32];
-    glob_t found = {0};
-    snprintf(pattern, sizeof pattern, "%s.*" SHARD_FOLDER, path);
-    bool exists = glob(pattern, 0, NULL, &found) == 0;
-    if (exists)
-        snprintf(folder, PATH_MAX, "%s", found.gl_pathv[found.gl_pathc - 1]);
-    globfree(&found);
-    return exists;
 }
 
 struct profile *input_load(const char *input, enum archive_part part, struct error *error)
@@ -162,7 +171,7 @@ struct profile *input_load(const char *input, enum archive_part part, struct err
     bool exists = input && access(input, F_OK) == 0;
     progress_start(isatty(STDERR_FILENO) ? stderr : NULL);
     if (input && (exists || !locate_is_job_name(input)))
-        profile = load_path(!exists && find_future_archive(folder, input) ? folder : input, part, error);
+        profile = load_path(!exists && locate_future_archive(folder, input) ? folder : input, part, error);
     else if (locate_jobs(&found, input, error))
         profile =
             found.count == 1 ? load_path(((struct located *)found.rows)->path, part, error) : load_array(&found, error);

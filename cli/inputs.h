@@ -12,5 +12,11 @@ struct profile *input_load(const char *input, enum archive_part part, struct err
 /* Adds an input that is a path. A damaged shard of a job is left out, with a warning on standard error. */
 bool input_merge(struct profile *merge, const char *path, struct error *error);
 
+/* False if no input had anything in it. */
+bool input_check_merged(const struct profile *merge, const char *path, struct error *error);
+
+/* That of an archive's job, if it is there. PATH_MAX bytes. */
+bool input_shard_folder(char *folder, const char *archive);
+
 /* The sampled event of this name, in any letter case, or the first if the name is NULL. NULL if there is none. */
 const struct event_summary_row *input_event(const struct profile *profile, const char *name, struct error *error);

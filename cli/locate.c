@@ -41,59 +41,86 @@ bool locate_parse_shard_folder(const char *path, char *archive, int64_t *job)
     return dot && text_to_number(dot + 1, 0, INT64_MAX, job);
 }
 
-/* The pattern is in a folder whose name is only text. */
-static void find(glob_t *found, const char *folder, const char *pattern)
+/* The pattern follows a start that is only text. */
+static void find(glob_t *found, const char *start, const char *joint, const char *pattern)
 {
     char whole[3 * PATH_MAX] = "";
-    for (const char *at = folder; *at; at++)
+    for (const char *at = start; *at; at++)
         text_append(whole, sizeof whole, "%s%c", strchr("*?[]{}\\,", *at) ? "\\" : "", *at);
-    text_append(whole, sizeof whole, "%s%s", *folder ? "/" : "", pattern);
+    text_append(whole, sizeof whole, "%s%s", *start ? joint : "", pattern);
     *found = (glob_t){0};
     glob(whole, GLOB_BRACE, NULL, found);
 }
 
+bool locate_future_archive(char *folder, const char *archive)
+{
+    glob_t found;
+    find(&found, archive, ".", "*" SHARD_FOLDER);
+    bool exists = found.gl_pathc && snprintf(folder, PATH_MAX, "%s", found.gl_pathv[found.gl_pathc - 1]) > 0;
+    globfree(&found);
+    return exists;
+}
+
 /* That of an archive, or of any shard in a folder. */
-static struct profile *read_brief(const char *path, bool is_folder)
+static struct profile *read_brief(const char *path, int64_t *time)
 {
     struct error ignored;
-    if (!is_folder)
-        return archive_read_brief(path, &ignored);
+    struct stat status;
     glob_t shards;
     struct profile *brief = NULL;
-    find(&shards, path, "*" SHARD_FINAL);
-    for (size_t i = 0; !brief && i < shards.gl_pathc; i++)
-        brief = archive_read_brief(shards.gl_pathv[i], &ignored);
+    find(&shards, path, "/", "*" SHARD_FINAL);
+    for (size_t i = 0; !brief && i < MAX(shards.gl_pathc, (size_t)1); i++) {
+        const char *file = shards.gl_pathc ? shards.gl_pathv[i] : path;
+        if (stat(file, &status) == 0 && (brief = archive_read_brief(file, &ignored)))
+            *time = brief->job_summary.count && job_summary_at(brief, 0)->seen_until_ns
+                        ? job_summary_at(brief, 0)->seen_until_ns
+                        : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;
+    }
     globfree(&shards);
     return brief;
 }
 
 static void consider(struct search *search, const char *path)
 {
-    struct stat status;
-    struct profile *brief = stat(path, &status) == 0 ? read_brief(path, S_ISDIR(status.st_mode)) : NULL;
+    struct located entry = {0};
+    struct profile *brief = read_brief(path, &entry.time);
     if (!brief)
         return;
     const struct job_row *job = job_at(brief, 0);
     bool is_merged = brief->job_summary.count && job_summary_at(brief, 0)->jobs > 1;
-    bool is_element = job->array_job == search->id && (search->index < 0 || job->array_index == search->index);
+    bool is_element =
+        search->id >= 0 && job->array_job == search->id && (search->index < 0 || job->array_index == search->index);
     if (search->id < 0 || (!is_merged && (is_element || (job->job == search->id && search->index < 0)))) {
-        search->is_array = search->is_array || (is_element && search->id >= 0);
-        struct located entry = {search->id < 0 ? 0 : job->job, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec,
-                                ""};
+        search->is_array = search->is_array || is_element;
+        entry.element = is_element ? job->array_index : -1;
+        entry.name = text_hash(profile_text(brief, job->job_name));
         snprintf(entry.path, sizeof entry.path, "%s", path);
         struct located *known = table_lookup(search->found, &entry);
         if (!known)
             table_append(search->found, &entry);
-        else if (entry.rank > known->rank)
+        else if (entry.time > known->time)
             *known = entry;
     }
     profile_destroy(brief);
 }
 
+/* The ID may have been that of an earlier job or array too. */
+static void keep_latest_job(struct table *found)
+{
+    struct located latest = {.time = -1};
+    row_id kept = 0;
+    for_each_row (const struct located, entry, found)
+        latest = entry->time > latest.time ? *entry : latest;
+    for_each_row (const struct located, entry, found)
+        if (entry->name == latest.name && (entry->element < 0) == (latest.element < 0))
+            *(struct located *)table_row(found, kept++) = *entry;
+    table_truncate(found, kept);
+}
+
 static void consider_all(struct search *search, const char *folder, const char *pattern)
 {
     glob_t found;
-    find(&found, folder, pattern);
+    find(&found, folder, "/", pattern);
     for (size_t i = 0; i < found.gl_pathc; i++)
         consider(search, found.gl_pathv[i]);
     globfree(&found);
@@ -111,7 +138,11 @@ static void search_folder(struct search *search, const char *folder)
         snprintf(pattern, sizeof pattern, "%s*{.h5," SHARD_FOLDER "}", levels[i]);
         if (!search->found->count || search->is_array)
             consider_all(search, folder, pattern);
+        snprintf(pattern, sizeof pattern, "%s*%" PRId64 "*", levels[i], search->id);
+        if (!search->found->count)
+            consider_all(search, folder, pattern);
     }
+    keep_latest_job(search->found);
 }
 
 bool locate_jobs(struct table *found, const char *name, struct error *error)

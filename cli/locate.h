@@ -7,8 +7,9 @@
 #include "common/table.h"
 
 struct located {
-    int64_t job;  /* the key */
-    int64_t rank; /* of several for one job, the highest is taken */
+    int64_t element; /* the key: its index in the array that was asked for, or -1 */
+    uint64_t name;   /* a hash of the job's */
+    int64_t time;    /* of its newest data: of several for one job, the latest is taken */
     char path[PATH_MAX];
 };
 
@@ -18,6 +19,9 @@ struct located {
  * job was submitted.
  */
 bool locate_jobs(struct table *found, const char *name, struct error *error);
+
+/* The folder of shards of an archive that is still to be made. PATH_MAX bytes. */
+bool locate_future_archive(char *folder, const char *archive);
 
 bool locate_is_job_name(const char *name);
 

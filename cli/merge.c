@@ -34,11 +34,13 @@ static bool merge_inputs(struct profile *merge, char **inputs, const struct flag
                          struct error *error)
 {
     const char *output = flags[OUTPUT].value;
-    bool replaces = is_an_input(output, inputs);
+    ino_t replaces = is_an_input(output, inputs) ? claim_inode(output) : 0;
     bool is_free = replaces || access(output, F_OK) != 0;
     for (char **input = inputs; is_free && *input; input++)
         if (!input_merge(merge, *input, error))
             return false;
+    if (is_free && !input_check_merged(merge, inputs[0], error))
+        return false;
     struct module_opener opener = symbols_open_by_path(merge);
     if (is_free && flags[DEBUG].value && !debug_files_search(&opener, merge, flags[DEBUG].value, error))
         return false;
@@ -54,7 +56,12 @@ static bool merge_inputs(struct profile *merge, char **inputs, const struct flag
 static bool merge_in_turn(char **inputs, const struct flag *flags, struct error *error)
 {
     char folder[PATH_MAX];
-    if (snprintf(folder, sizeof folder, "%s.merging", flags[OUTPUT].value) >= (int)sizeof folder)
+    struct stat status;
+    if (stat(flags[OUTPUT].value, &status) == 0 && S_ISDIR(status.st_mode))
+        return fail(error, "%s is a folder, and -o takes the name of a file", flags[OUTPUT].value);
+    /* A job may be adding to its archive too, and then both take turns there. */
+    if (!input_shard_folder(folder, flags[OUTPUT].value) &&
+        snprintf(folder, sizeof folder, "%s.merging", flags[OUTPUT].value) >= (int)sizeof folder)
         return fail(error, "the output path is too long");
     bool merged = false, is_lost = true;
     for (int restarts = 0; !merged && is_lost && restarts < MAX_RESTARTS; restarts++) {
@@ -89,6 +96,10 @@ int command_merge(int argc, char **argv)
     if (first == argc)
         return complain(EXIT_USAGE, "merge needs at least one archive, shard or folder");
     struct error error;
+    char target[PATH_MAX];
+    struct stat status;
+    if (lstat(flags[OUTPUT].value, &status) == 0 && S_ISLNK(status.st_mode) && realpath(flags[OUTPUT].value, target))
+        flags[OUTPUT].value = target;
     progress_start(isatty(STDERR_FILENO) ? stderr : NULL);
     bool merged = merge_in_turn(argv + first, flags, &error);
     progress_wipe();

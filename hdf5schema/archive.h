@@ -18,6 +18,7 @@ struct archive {
     struct profile *profile; /* without the BULK rows. Every reference between its rows is valid */
     const char *path;
     int64_t file, file_bytes;
+    bool is_foreign; /* why it did not open: it is some other kind of file */
 };
 
 /* False with the reason if the file is no sound archive. It is to be closed in either case. */

@@ -67,10 +67,15 @@ static void summarise_nodes(struct profile *profile, struct job_summary_row *sum
 static void summarise_steps(const struct profile *profile, struct job_summary_row *summary)
 {
     int64_t start = INT64_MAX, end = 0, earlier_attempts = 0;
+    struct table names;
+    table_init(&names, sizeof(text_id), sizeof(text_id));
     for (row_id id = 0; id < profile->steps.count; id++) {
         const struct step_row *step = step_at(profile, id);
-        bool is_new_job = id == 0 || step->job != step[-1].job;
+        /* A step's name comes again where two jobs with one ID have been merged. */
+        bool is_new_job = id == 0 || step->job != step[-1].job ||
+                          (step->attempt == step[-1].attempt && table_find(&names, &(text_id){step->name}) != NO_ROW);
         if (is_new_job || step->attempt != step[-1].attempt) {
+            table_truncate(&names, 0);
             earlier_attempts = is_new_job ? 0 : earlier_attempts + MAX(end - start, 0);
             start = INT64_MAX;
             end = 0;
@@ -81,7 +86,9 @@ static void summarise_steps(const struct profile *profile, struct job_summary_ro
         summary->jobs += is_new_job;
         summary->requeues += !is_new_job && step->attempt != step[-1].attempt;
         summary->tasks_expected += step->tasks;
+        table_append(&names, &(text_id){step->name});
     }
+    table_clear(&names);
 }
 
 /* When one rank fails, Slurm or mpirun kills the others and the script fails in turn: those say less of the cause. */

@@ -223,14 +223,17 @@ static bool read_tables(const struct archive *archive, enum archive_part part, s
            fail(error, "%s does not have one row", schema[TABLE_job_summary].path);
 }
 
-static bool check_signature(hid_t file, const char *path, struct error *error)
+static bool check_signature(struct archive *archive, struct error *error)
 {
+    hid_t file = archive->file;
+    const char *path = archive->path;
     char format[32] = "";
     int32_t version = 0;
     hid_t text = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, sizeof format);
-    if (!read_attribute(file, "format", text, format) || strcmp(format, ARCHIVE_FORMAT) != 0 ||
-        !read_attribute(file, "schema_version", H5Tcopy(H5T_NATIVE_INT32), &version) || version < 1)
+    archive->is_foreign = !read_attribute(file, "format", text, format) || strcmp(format, ARCHIVE_FORMAT) != 0 ||
+                          !read_attribute(file, "schema_version", H5Tcopy(H5T_NATIVE_INT32), &version) || version < 1;
+    if (archive->is_foreign)
         return fail(error, "%s is an HDF5 file, but not a psprofile archive", path);
     if (version > SCHEMA_VERSION)
         return fail(error, "%s has schema version %d, and this psprofile reads up to %d: upgrade psprofile", path,
@@ -249,11 +252,11 @@ static bool open_file(struct archive *archive, struct error *error)
     if (S_ISREG(status.st_mode) && (archive->file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT)) >= 0 &&
         H5Fget_filesize(archive->file, &size) >= 0) {
         archive->file_bytes = (int64_t)size;
-        return check_signature(archive->file, path, error);
+        return check_signature(archive, error);
     }
-    return S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0
-               ? fail(error, "%s is cut short or damaged; if it is a copy, copy it again", path)
-               : fail(error, "%s is not a psprofile archive: it is not an HDF5 file", path);
+    archive->is_foreign = !S_ISREG(status.st_mode) || H5Fis_hdf5(path) <= 0;
+    return !archive->is_foreign ? fail(error, "%s is cut short or damaged; if it is a copy, copy it again", path)
+                                : fail(error, "%s is not a psprofile archive: it is not an HDF5 file", path);
 }
 
 bool archive_open(struct archive *archive, const char *path, enum archive_part part, struct error *error)

@@ -1,6 +1,7 @@
 #include "spank/client.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,7 +14,7 @@
 #include "spank/options.h"
 
 #define FOLDER_PATIENCE (5 * SECOND)
-/* The steps of a profiled job leave the merging to its owner, but for one in so many. */
+/* The steps of a profiled batch job leave the merging to its owner, but for one in so many. */
 #define STEPS_FOR_A_MERGE 100
 
 static struct {
@@ -83,7 +84,9 @@ static void finish_step(void)
 {
     /* A profiled job has the last word, and its script may be capturing what its steps print. */
     bool is_owners = client.has_owner && plugin_options_are_inherited();
-    if (!is_owners || client.step % STEPS_FOR_A_MERGE == STEPS_FOR_A_MERGE - 1)
+    char kind[16];
+    bool is_in_script = strcmp(environment_text(NULL, "ENVIRONMENT", kind, sizeof kind), "BATCH") == 0;
+    if (!is_owners || !is_in_script || client.step % STEPS_FOR_A_MERGE == STEPS_FOR_A_MERGE - 1)
         helper_finish(&(struct merge_request){.job = client.job.id,
                                               .output = client.job.output,
                                               .caller = client.has_owner ? "step" : "srun",

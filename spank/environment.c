@@ -14,6 +14,8 @@
 #define NO_ARRAY_INDEX 4294967294
 /* Slurm passes on variables that start with SLURM_ even under --export=NONE. */
 #define LAUNCH_VARIABLE "SLURM_SPANK_PSPROFILE_LAUNCH"
+#define ATTEMPT_VARIABLE "SLURM_SPANK_PSPROFILE_ATTEMPT"
+#define RESTARTS_VARIABLE "SLURM_RESTART_COUNT"
 #define MARK_SIZE 320
 
 char *environment_text(spank_t spank, const char *name, char *value, size_t size)
@@ -64,6 +66,32 @@ char *environment_job_name(spank_t spank, char *name, size_t size)
     return environment_text(spank, "SLURM_JOB_NAME", name, size);
 }
 
+void environment_hide_restarts(spank_t spank, char *inherited, size_t size)
+{
+    if (*environment_text(spank, RESTARTS_VARIABLE, inherited, size))
+        spank_unsetenv(spank, RESTARTS_VARIABLE);
+}
+
+void environment_restore_restarts(spank_t spank, const char *inherited)
+{
+    if (!*inherited)
+        return;
+    char mark[48];
+    snprintf(mark, sizeof mark, "%" PRId64 ":%" PRId64, environment_number(spank, "SLURM_JOB_ID", 0),
+             environment_number(spank, RESTARTS_VARIABLE, 0));
+    spank_setenv(spank, ATTEMPT_VARIABLE, mark, true);
+    spank_setenv(spank, RESTARTS_VARIABLE, inherited, false);
+}
+
+int32_t environment_attempt(spank_t spank)
+{
+    char mark[48], *end;
+    bool is_ours = strtoll(environment_text(spank, ATTEMPT_VARIABLE, mark, sizeof mark), &end, 10) ==
+                   environment_number(spank, "SLURM_JOB_ID", -1);
+    return (int32_t)(is_ours && *end == ':' ? strtol(end + 1, NULL, 10)
+                                            : environment_number(spank, RESTARTS_VARIABLE, 0));
+}
+
 /* Half a list would name a node that there is not. */
 char *environment_node_list(spank_t spank, const char *name, char *list, size_t size)
 {
@@ -78,7 +106,9 @@ bool environment_describe_job(spank_t spank, const struct options *options, stru
     job->array_job = environment_number(spank, "SLURM_ARRAY_JOB_ID", -1);
     job->array_index = environment_number(spank, "SLURM_ARRAY_TASK_ID", -1);
     environment_job_name(spank, job->name, sizeof job->name);
-    environment_text(spank, "SLURM_CLUSTER_NAME", job->cluster, sizeof job->cluster);
+    /* A step that was started with --jobid from outside has only the second. */
+    if (!*environment_text(spank, "SLURM_CLUSTER_NAME", job->cluster, sizeof job->cluster))
+        *strchrnul(environment_text(spank, "SLURM_WORKING_CLUSTER", job->cluster, sizeof job->cluster), ':') = '\0';
     environment_text(spank, "SLURM_JOB_ACCOUNT", job->account, sizeof job->account);
     environment_text(spank, "SLURM_JOB_PARTITION", job->partition, sizeof job->partition);
     environment_node_list(spank, "SLURM_JOB_NODELIST", job->allocation, sizeof job->allocation);

@@ -24,6 +24,15 @@ int64_t environment_launch(spank_t spank);
 
 char *environment_job_name(spank_t spank, char *name, size_t size);
 
+/*
+ * Slurm sets SLURM_RESTART_COUNT as a script starts, unless that is 0: a job that a requeued one has submitted then
+ * keeps that one's count. So an inherited count is hidden until Slurm has had its say, and then put back for the
+ * script, with a mark from which its steps have the true one.
+ */
+void environment_hide_restarts(spank_t spank, char *inherited, size_t size);
+void environment_restore_restarts(spank_t spank, const char *inherited);
+int32_t environment_attempt(spank_t spank);
+
 /* Empty if it does not fit. */
 char *environment_node_list(spank_t spank, const char *name, char *list, size_t size);
 

@@ -21,6 +21,7 @@ static struct {
     struct collection collection;
     bool is_prepared, is_batch;
     int mailbox;
+    char inherited_restarts[32];
     int tasks_forked, tasks_left;
     struct accounts reaped; /* slurmstepd's children, as of the last task's exit */
 } step = {.mailbox = -1};
@@ -129,17 +130,20 @@ void node_start(spank_t spank, const struct options *options)
     if (!environment_describe_job(spank, options, &step.job, &error) || !find_user(spank, &step.user, &error) ||
         !collection_start(&step.collection, &step.job, &step.user, &error))
         tell_user("not profiled: ", &error);
+    else if (step.is_batch)
+        environment_hide_restarts(spank, step.inherited_restarts, sizeof step.inherited_restarts);
 }
 
 void node_attach_task(spank_t spank)
 {
     if (!step.collection.is_on)
         return;
+    environment_restore_restarts(spank, step.inherited_restarts);
     /* In a heterogeneous step, only the variable counts across the components. */
     struct task_place place = {.rank =
                                    (int32_t)environment_number(spank, "SLURM_PROCID", item(spank, S_TASK_GLOBAL_ID)),
                                .local_index = (int32_t)item(spank, S_TASK_ID),
-                               .attempt = (int32_t)environment_number(spank, "SLURM_RESTART_COUNT", 0)};
+                               .attempt = environment_attempt(spank)};
     environment_text(spank, "SLURMD_NODENAME", place.node, sizeof place.node);
     task_attach(&step.collection.address, &place);
 }
@@ -187,6 +191,6 @@ void node_task_exited(spank_t spank)
                                           .user = &step.user,
                                           .mailbox = step.mailbox,
                                           .script_status = step.is_batch ? status : -1,
-                                          .attempt = (int)environment_number(spank, "SLURM_RESTART_COUNT", 0),
+                                          .attempt = environment_attempt(spank),
                                           .is_quiet = !step.is_batch});
 }

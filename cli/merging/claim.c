@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +22,7 @@
 #define OPEN_TRIES 100
 
 static int lock = -1;
+static const struct claim *held;
 
 static void lock_path(char *path, const char *folder)
 {
@@ -86,6 +88,16 @@ static bool overtake_others(const struct claim *claim)
     return removed;
 }
 
+static void release_and_die(int number)
+{
+    // NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): system calls, and snprintf of strings into its own buffer
+    if (held)
+        claim_release(held);
+    // NOLINTEND(bugprone-signal-handler,cert-sig30-c)
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 enum claim_result claim_take(struct claim *claim, const char *folder, int64_t deadline, struct error *error)
 {
     enum claim_result result = wait_for_turn(folder, deadline, error);
@@ -94,6 +106,10 @@ enum claim_result claim_take(struct claim *claim, const char *folder, int64_t de
         return result;
     }
     claim->folder = folder;
+    *claim->file = '\0';
+    held = claim;
+    if (signal(SIGINT, release_and_die) == SIG_IGN)
+        signal(SIGINT, SIG_IGN);
     snprintf(claim->file, sizeof claim->file, "%s/" RESULT "XXXXXX", folder);
     int file = mkostemp(claim->file, O_CLOEXEC);
     /* Where locks do not work, the folder may have gone again: the claim is then lost from the start. */
@@ -119,9 +135,17 @@ bool claim_is_lost(const struct claim *claim)
     return utimensat(AT_FDCWD, claim->file, NULL, 0) != 0 && (errno == ENOENT || errno == ESTALE);
 }
 
-bool claim_commit(const struct claim *claim, const char *archive, bool may_replace)
+ino_t claim_inode(const char *archive)
 {
-    if (may_replace)
+    struct stat status;
+    return stat(archive, &status) == 0 ? status.st_ino : 0;
+}
+
+bool claim_commit(const struct claim *claim, const char *archive, ino_t replaced)
+{
+    if (replaced && claim_inode(archive) != replaced)
+        unlink(claim->file);
+    if (replaced)
         return rename(claim->file, archive) == 0;
     /* link is the one way to refuse a taken name that NFS and Lustre both have. */
     return link(claim->file, archive) == 0 ||
@@ -133,6 +157,7 @@ void claim_release(const struct claim *claim)
     char path[PATH_MAX + 8];
     struct stat status;
     lock_path(path, claim->folder);
+    held = NULL;
     unlink(claim->file);
     /* Closed first: NFS keeps a removed file that is open under another name, which would keep the folder. */
     bool is_ours = is_current(claim->folder, &status);

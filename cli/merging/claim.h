@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "common/error.h"
 
@@ -29,8 +30,14 @@ void claim_renew(void);
 
 bool claim_is_lost(const struct claim *claim);
 
-/* Puts the file in place. False with errno: EEXIST if the name is taken and may not be replaced. */
-bool claim_commit(const struct claim *claim, const char *archive, bool may_replace);
+/*
+ * Puts the file in place of the archive that was read, which had this inode; or for 0, under a name that is free. False
+ * with errno: EEXIST if the name is taken. If another has replaced that archive after all, the claim is lost.
+ */
+bool claim_commit(const struct claim *claim, const char *archive, ino_t replaced);
+
+/* 0 if there is no such file. */
+ino_t claim_inode(const char *archive);
 
 /* Removes the folder too, if nothing else is in it. */
 void claim_release(const struct claim *claim);

@@ -21,6 +21,7 @@
 #define FIRST_WAIT (300 * MILLISECOND)
 #define LONGEST_WAIT (2 * SECOND)
 #define CLOCK_SKEW (60 * SECOND)
+#define SYNCHRONISED_CLOCKS (2 * SECOND)
 #define MAX_RESTARTS 50
 #define MAX_LISTINGS 5
 
@@ -29,7 +30,7 @@ struct work {
     struct shard_folder shards;
     struct slurm_job slurm;
     bool has_asked;
-    int free_number;
+    struct own_archive own;
 };
 
 static void ask_slurm(struct work *work)
@@ -38,6 +39,8 @@ static void ask_slurm(struct work *work)
     slurm_job_clear(&work->slurm);
     slurm_job_ask(&work->slurm, gathering->job);
     work->has_asked = true;
+    if (gathering->is_current && work->slurm.is_known && !work->slurm.restarts)
+        work->shards.since_ns = work->slurm.start_ns - SYNCHRONISED_CLOCKS;
     /* A merge must not be what takes the job past its time limit. */
     if (gathering->is_current && slurm_job_runs(&work->slurm) && work->slurm.time_limit_ns)
         gathering->deadline =
@@ -47,7 +50,7 @@ static void ask_slurm(struct work *work)
 /* From outside, the ID may by now be another job's, or be another cluster's. */
 static void ask_slurm_from_outside(struct work *work, const struct profile *merge)
 {
-    if (work->has_asked || !merge->shards.count || job_at(merge, 0)->cluster == NO_TEXT)
+    if (work->has_asked || !work->shards.owner || job_at(merge, 0)->cluster == NO_TEXT)
         return;
     ask_slurm(work);
     const struct slurm_job *slurm = &work->slurm;
@@ -59,16 +62,25 @@ static void ask_slurm_from_outside(struct work *work, const struct profile *merg
     work->slurm.is_known = slurm->is_known && fits;
 }
 
+/* The time is the file server's, whose clock may be off. */
+static void find_own_archive(struct work *work)
+{
+    struct gathering *gathering = work->gathering;
+    own_archive_find(&work->own, gathering->paths.archive, gathering->job, work->shards.since_ns - 10 * CLOCK_SKEW);
+    memcpy(gathering->archive, work->own.path, sizeof gathering->archive);
+}
+
 /* Opens the job's archive, if it has one. A damaged one is left as it is, like any other file in the way. */
 static bool open_own_archive(struct work *work, const struct profile *merge, struct archive *archive)
 {
     struct gathering *gathering = work->gathering;
-    struct error ignored;
-    work->free_number = own_archive_find(gathering->archive, gathering->paths.archive, gathering->job);
+    find_own_archive(work);
+    if (*work->own.damage.text && work->shards.owner)
+        error_set(&gathering->warning, "what may be an earlier part of the job is left out: %s", work->own.damage.text);
     if (!*gathering->archive)
         return false;
-    if (archive_open(archive, gathering->archive, ARCHIVE_ALL, &ignored) &&
-        own_archive_matches(archive->profile, merge, &work->slurm))
+    bool is_open = archive_open(archive, gathering->archive, ARCHIVE_ALL, &gathering->warning);
+    if (is_open && own_archive_matches(archive->profile, merge, work->shards.owner, &work->slurm))
         return true;
     archive_close(archive);
     *gathering->archive = '\0';
@@ -110,10 +122,11 @@ static bool lacks_lines(const struct profile *merge)
 static bool commit(struct work *work, const struct claim *claim, struct error *error)
 {
     char *path = work->gathering->archive;
-    bool is_new = !*path, is_done = !is_new && claim_commit(claim, path, true);
-    while (is_new && !is_done) {
-        output_number(path, work->gathering->paths.archive, work->free_number++);
-        is_done = claim_commit(claim, path, false);
+    bool is_new = !*path, is_done = !is_new && claim_commit(claim, path, work->own.inode);
+    for (int number = output_last_number(work->gathering->paths.archive, &(int64_t){0}) + 1; is_new && !is_done;
+         number++) {
+        output_number(path, work->gathering->paths.archive, number);
+        is_done = claim_commit(claim, path, 0);
         is_new = errno == EEXIST;
     }
     return is_done || fail(error, "%m");
@@ -211,7 +224,7 @@ static bool is_worth_merging(struct work *work)
 {
     struct stat status;
     struct gathering *gathering = work->gathering;
-    own_archive_find(gathering->archive, gathering->paths.archive, gathering->job);
+    find_own_archive(work);
     return stat(gathering->archive, &status) != 0 || status.st_size < SMALL_ARCHIVE_BYTES ||
            (shard_folder_list(&work->shards), shard_folder_new_bytes(&work->shards) >= status.st_size);
 }
@@ -220,10 +233,16 @@ static void await_nodes(struct work *work)
 {
     int64_t start = clock_now();
     for (int64_t now = start; now < start + LONGEST_WAIT; now = clock_now()) {
-        if (now > start + FIRST_WAIT && (shard_folder_list(&work->shards), !shard_folder_awaits_nodes(&work->shards)))
+        /* Unlike a script, salloc does not keep the job from its final state, which comes once its steps are gone. */
+        if (!script_has_ended(work->gathering->script) && now > start)
+            ask_slurm(work);
+        if (script_has_ended(work->gathering->script)
+                ? now > start + FIRST_WAIT &&
+                      (shard_folder_list(&work->shards), !shard_folder_awaits_nodes(&work->shards))
+                : strcmp(work->slurm.state, "COMPLETING") != 0)
             return;
         activity_note("waiting for the nodes", now - start, LONGEST_WAIT);
-        usleep(50 * MILLISECOND / MICROSECOND);
+        usleep((useconds_t)((now - start) / 2 / MICROSECOND + 20000));
     }
 }
 

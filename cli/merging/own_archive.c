@@ -1,6 +1,6 @@
 #include "cli/merging/own_archive.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
 #include "common/basics.h"
 #include "runtime/options/output.h"
@@ -8,25 +8,34 @@
 /* Without Slurm, a launch that goes on after this long a pause is taken for another with the same identity. */
 #define LONGEST_PAUSE (600 * SECOND)
 
-int own_archive_find(char *path, const char *archive, int64_t job)
+void own_archive_find(struct own_archive *own, const char *archive, int64_t job, int64_t since_ns)
 {
-    int free_number = output_count_archives(archive, &(int64_t){0}) + 1;
-    for (int number = free_number - 1; number >= 1; number--) {
-        struct error ignored;
-        output_number(path, archive, number);
-        struct profile *brief = archive_read_brief(path, &ignored);
-        bool is_found = brief && job_at(brief, 0)->job == job && brief->job_summary.count;
-        profile_destroy(brief);
-        if (is_found)
-            return free_number;
+    *own->damage.text = '\0';
+    for (int number = output_last_number(archive, &(int64_t){0}); number >= 1; number--) {
+        struct stat status;
+        struct archive found;
+        struct error problem;
+        output_number(own->path, archive, number);
+        if (stat(own->path, &status) != 0 || status.st_mtime < since_ns / SECOND)
+            continue;
+        own->inode = status.st_ino;
+        bool is_open = archive_open(&found, own->path, ARCHIVE_BRIEF, &problem);
+        bool is_own = is_open && job_at(found.profile, 0)->job == job && found.profile->job_summary.count;
+        if (!is_open && !found.is_foreign)
+            own->damage = problem;
+        archive_close(&found);
+        if (is_own) {
+            *own->damage.text = '\0';
+            return;
+        }
     }
-    *path = '\0';
-    return free_number;
+    *own->path = '\0';
 }
 
-static bool same_text(const struct profile *a, text_id in_a, const struct profile *b, text_id in_b)
+uint64_t own_archive_owner(const struct profile *profile)
 {
-    return strcmp(profile_text(a, in_a), profile_text(b, in_b)) == 0;
+    const struct job_row *job = job_at(profile, 0);
+    return (text_hash(profile_text(profile, job->cluster)) * 31 + text_hash(profile_text(profile, job->user))) | 1;
 }
 
 struct launch {
@@ -59,19 +68,25 @@ static bool steps_clash(const struct profile *archive, const struct profile *mer
     return clash;
 }
 
-bool own_archive_matches(const struct profile *archive, const struct profile *merge, const struct slurm_job *slurm)
+bool own_archive_matches(const struct profile *archive, const struct profile *merge, uint64_t owner,
+                         const struct slurm_job *slurm)
 {
-    const struct job_row *old = job_at(archive, 0), *new = merge->job.count ? job_at(merge, 0) : NULL;
+    const struct job_row *job = job_at(archive, 0);
     for_each_row (const struct attempt_row, attempt, &archive->attempts)
-        if (slurm->is_known && attempt->job == slurm->id && attempt->attempt == slurm->restarts && attempt->start_ns &&
-            slurm->start_ns && attempt->start_ns != slurm->start_ns)
+        if (slurm->is_known && attempt->job == slurm->id && attempt->attempt == slurm->restarts && slurm->start_ns &&
+            (attempt->start_ns ? attempt->start_ns != slurm->start_ns : attempt->end_ns < slurm->start_ns + SECOND / 2))
             return false;
+    bool is_vouched_for = false;
+    for_each_row (const struct attempt_row, attempt, &archive->attempts)
+        is_vouched_for =
+            is_vouched_for || (slurm->is_known && attempt->start_ns && attempt->start_ns == slurm->start_ns);
     /* One with no step was written by an owner that ended before its steps did. */
-    if (!new || !archive->steps.count)
+    if (!owner || !archive->steps.count)
         return true;
-    bool is_recent = old->cluster != NO_TEXT;
+    bool is_recent = job->cluster != NO_TEXT;
     for_each_row (const struct shard_row, shard, &merge->shards)
-        is_recent = is_recent || shard->start_ns < job_summary_at(archive, 0)->seen_until_ns + LONGEST_PAUSE;
-    return is_recent && same_text(archive, old->cluster, merge, new->cluster) &&
-           same_text(archive, old->user, merge, new->user) && !steps_clash(archive, merge, old->job);
+        is_recent = is_recent || (step_at(merge, shard->step)->job == job->job &&
+                                  shard->start_ns < job_summary_at(archive, 0)->seen_until_ns + LONGEST_PAUSE);
+    return is_recent && (is_vouched_for || own_archive_owner(archive) == owner) &&
+           !steps_clash(archive, merge, job->job);
 }

@@ -1,12 +1,14 @@
 #include "cli/merging/shard_folder.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/merging/own_archive.h"
 #include "common/activity.h"
 #include "common/basics.h"
 #include "common/text.h"
@@ -47,6 +49,8 @@ int shard_folder_list(struct shard_folder *folder)
     for_each_row (struct shard_entry, entry, &folder->entries)
         entry->state = entry->state == SHARD_NEW ? SHARD_GONE : entry->state;
     DIR *listing = opendir(folder->path);
+    if (!listing && errno != ENOENT && !folder->damaged++)
+        error_set(&folder->first_damage, "cannot read %s: %m", folder->path);
     for (const struct dirent *file; listing && (file = readdir(listing));) {
         activity_note("listing shards", 0, 0);
         note_file(folder, listing, file->d_name);
@@ -95,25 +99,37 @@ static char *path_of(char *path, const struct shard_folder *folder, const char *
     return path;
 }
 
+static void read_shard(struct shard_folder *folder, struct shard_entry *entry, struct profile *merge)
+{
+    char path[PATH_MAX + NAME_MAX + 2];
+    struct archive shard;
+    struct error problem;
+    bool is_open = archive_open(&shard, path_of(path, folder, entry->name), ARCHIVE_ALL, &problem);
+    if (is_open && shard.profile->shards.count && shard_at(shard.profile, 0)->end_ns < folder->since_ns) {
+        entry->state = SHARD_OLD;
+    } else if (is_open && merge_archive(merge, &shard, &problem)) {
+        entry->state = SHARD_READ;
+        folder->owner = own_archive_owner(shard.profile);
+    } else {
+        entry->state = access(path, F_OK) == 0 ? SHARD_DAMAGED : SHARD_GONE;
+        if (entry->state == SHARD_DAMAGED && !folder->damaged++)
+            folder->first_damage = problem;
+    }
+    archive_close(&shard);
+}
+
 int shard_folder_read(struct shard_folder *folder, struct profile *merge, int64_t deadline, struct error *error)
 {
     int count = 0;
     for (row_id id = 0; id < folder->entries.count && (!count || clock_now() < deadline); id++) {
         struct shard_entry *entry = table_row(&folder->entries, id);
-        char path[PATH_MAX + NAME_MAX + 2];
-        struct error problem;
         if (entry->state != SHARD_NEW)
             continue;
         activity_note("reading shards", id, folder->entries.count);
-        if (merge_file(merge, path_of(path, folder, entry->name), &problem)) {
-            entry->state = SHARD_READ;
-            count++;
-        } else if (!profile_is_whole(merge, error)) {
+        read_shard(folder, entry, merge);
+        count += entry->state == SHARD_READ;
+        if (!profile_is_whole(merge, error))
             return -1;
-        } else if ((entry->state = access(path, F_OK) == 0 ? SHARD_DAMAGED : SHARD_GONE) == SHARD_DAMAGED &&
-                   !folder->damaged++) {
-            folder->first_damage = problem;
-        }
     }
     return folder->entries.failed ? (error_set(error, "out of memory"), -1) : count;
 }

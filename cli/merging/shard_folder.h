@@ -14,6 +14,7 @@ struct shard_entry {
         SHARD_NEW,
         SHARD_READ,
         SHARD_DAMAGED,
+        SHARD_OLD,
         SHARD_GONE
     } state;
 };
@@ -23,6 +24,8 @@ struct shard_folder {
     struct table entries;
     struct error first_damage;
     int damaged;
+    int64_t since_ns; /* a shard that ended earlier is of an earlier job with this ID, and is left alone */
+    uint64_t owner;   /* see own_archive_owner; 0 until a shard has been read */
 };
 
 void shard_folder_init(struct shard_folder *folder, const char *path);

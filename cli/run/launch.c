@@ -34,26 +34,45 @@ static uint64_t open_mpi_identity(void)
     return hash_of("OMPI_MCA_orte_precondition_transports") * 31 + hash_of("PMIX_NAMESPACE");
 }
 
-/* Hydra exports no identity, but its proxy on each node is told where mpiexec listens. */
-static uint64_t hydra_identity(void)
+/* What follows the bytes in the nearest ancestor's command line that has them, or NULL. Sets how far up that is. */
+static const char *find_in_ancestors(const char *bytes, size_t length, int *level)
 {
-    static const char option[] = "--control-port";
+    static char words[4096];
     pid_t ancestor = getppid();
-    for (int level = 0; level < MAX_WRAPPERS && ancestor > 1; level++, ancestor = procfs_read_parent(ancestor)) {
-        char path[32], words[4096] = "";
+    for (*level = 0; *level < MAX_WRAPPERS && ancestor > 1; ++*level, ancestor = procfs_read_parent(ancestor)) {
+        char path[32];
         snprintf(path, sizeof path, "/proc/%d/cmdline", ancestor);
         int file = open(path, O_RDONLY | O_CLOEXEC);
         ssize_t size = read(file, words, sizeof words - 1);
         close(file);
-        const char *found = size > 0 ? memmem(words, (size_t)size, option, sizeof option) : NULL;
+        words[MAX(size, 0)] = '\0';
+        const char *found = size > 0 ? memmem(words, (size_t)size, bytes, length) : NULL;
         if (found)
-            return text_hash(found + sizeof option);
+            return found + length;
     }
-    return 0;
+    return NULL;
 }
 
+/* Hydra exports no identity, but its proxy on each node is told where mpiexec listens. */
+static uint64_t hydra_identity(void)
+{
+    static const char option[] = "--control-port";
+    const char *address = find_in_ancestors(option, sizeof option, &(int){0});
+    return address ? text_hash(address) : 0;
+}
+
+/*
+ * A batch script has the variables of the step that submitted it. And a step's only task is often a shell, whose
+ * commands are runs of their own.
+ */
 static uint64_t srun_identity(void)
 {
+    static const char title[] = "slurmstepd: [";
+    int level;
+    const char *step = find_in_ancestors(title, sizeof title - 1, &level);
+    if (step ? strstr(step, ".batch") || (level > 0 && number_in("SLURM_STEP_NUM_TASKS") < 2)
+             : number_in("SLURM_STEP_NUM_TASKS") < 2)
+        return 0;
     return (hash_of("SLURM_JOB_ID") * 31 + hash_of("SLURM_STEP_ID")) * 31 + hash_of("SLURM_STEP_LAUNCHER_PORT");
 }
 
@@ -83,14 +102,17 @@ static const struct launcher {
 struct place_in_launch launch_find_place(void)
 {
     for (const struct launcher *launcher = launchers; launcher < launchers + LENGTH(launchers); launcher++) {
-        if (!getenv(launcher->local_rank) || number_in(launcher->ranks) < 2)
+        if (!getenv(launcher->local_rank) || number_in(launcher->ranks) < (launcher->local_ranks ? 2 : 1))
             continue;
+        uint64_t identity = launcher->identity();
+        if (!identity && !launcher->local_ranks)
+            break;
         int32_t local_ranks = launcher->local_ranks ? number_in(launcher->local_ranks) : tasks_on_slurm_node();
         return (struct place_in_launch){.rank = number_in(launcher->rank),
                                         .ranks = number_in(launcher->ranks),
                                         .local_rank = number_in(launcher->local_rank),
                                         .local_ranks = MIN(MAX(local_ranks, 1), CPU_MASK_BITS),
-                                        .identity = launcher->identity(),
+                                        .identity = identity,
                                         .slurm_job = launcher->local_ranks ? 0 : number_in("SLURM_JOB_ID")};
     }
     return (struct place_in_launch){.ranks = 1, .local_ranks = 1};

@@ -50,6 +50,11 @@ static void print_endings(FILE *to, const struct profile *profile)
             ((struct tally *)table_row(&tallies, place))->jobs++;
     }
     char ending[32];
+    int32_t unknown = job_summary_at(profile, 0)->jobs;
+    for_each_row (const struct tally, tally, &tallies)
+        unknown -= tally->jobs;
+    if (unknown > 0 && tallies.count)
+        fprintf(to, "%d with no known ending, ", unknown);
     for_each_row (const struct tally, tally, &tallies)
         fprintf(to, "%d %s, ", tally->jobs,
                 text_printable(ending, sizeof ending, profile_text(profile, tally->ending)));

@@ -41,6 +41,14 @@ struct collector {
     int64_t started, next_checkpoint, next_sweep, next_poll, next_follow, last_alive;
 };
 
+/* Launchers that share a collector are killed with it, so no snapshot helps them. */
+static int64_t checkpoint_interval(const struct job *job, int64_t age)
+{
+    int64_t shortest = !job->launcher && job->step_tasks > 1 ? MIN(age + SECOND, SHORTEST_CHECKPOINT_INTERVAL)
+                                                             : SHORTEST_CHECKPOINT_INTERVAL;
+    return MIN(MAX(age / CHECKPOINTS_PER_AGE, shortest), LONGEST_CHECKPOINT_INTERVAL);
+}
+
 static bool set_up(struct collector *collector)
 {
     const struct job *job = &collector->job;
@@ -49,7 +57,7 @@ static bool set_up(struct collector *collector)
     bool finds_ranks = job->node_tasks == 1;
     struct row_budget rows = budget_rows(finds_ranks ? job->node_cpus : job->node_tasks);
     collector->started = collector->last_alive = clock_now();
-    collector->next_checkpoint = collector->started + SHORTEST_CHECKPOINT_INTERVAL;
+    collector->next_checkpoint = collector->started + checkpoint_interval(job, 0);
     collector->next_sweep = collector->started + SECOND;
     collector->next_poll = collector->started + METER_INTERVAL / 2;
 
@@ -103,9 +111,7 @@ static void wait_and_work(struct collector *collector, int64_t until)
 static void checkpoint_if_due(struct collector *collector, int64_t now)
 {
     if (now >= collector->next_checkpoint && shard_writer_checkpoint(collector->writer))
-        collector->next_checkpoint =
-            now + MIN(MAX((now - collector->started) / CHECKPOINTS_PER_AGE, SHORTEST_CHECKPOINT_INTERVAL),
-                      LONGEST_CHECKPOINT_INTERVAL);
+        collector->next_checkpoint = now + checkpoint_interval(&collector->job, now - collector->started);
 }
 
 static bool is_abandoned(struct collector *collector, int64_t now)

@@ -3,6 +3,7 @@
 #include <hashtab.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/basics.h"
 #include "runtime/code/proc_maps.h"
@@ -247,6 +248,11 @@ static void apply_exec(struct processes *processes, const struct record *record,
     rename_thread(thread, record->name);
     start_program(processes, thread->process, record->name);
     thread->process->looks_left = MARK_LOOKS;
+    /* Its ranks may all be in another step. */
+    struct task_family *family = table_lookup(&processes->families, &rank);
+    if (family && processes->finds_ranks &&
+        (strncmp(record->name, "mpirun", 6) == 0 || strncmp(record->name, "mpiexec", 7) == 0))
+        family->runs_mpirun = true;
 }
 
 static void apply_mapping(struct processes *processes, const struct record *record, int32_t rank)

@@ -79,7 +79,7 @@ void shard_file_write(const struct job *job, const struct draft *draft, const st
     if (!profile_is_whole(profile, error) || !choose_names(&names, job, error))
         return;
     usage_roll_up(profile, draft->families);
-    split_nested_ranks(profile);
+    split_nested_ranks(profile, draft->families->count && ((struct task_family *)draft->families->rows)->runs_mpirun);
     if (topology)
         describe_node(draft, topology);
     struct shard_row *shard = shard_at(profile, 0);
@@ -97,6 +97,6 @@ void shard_file_write(const struct job *job, const struct draft *draft, const st
     if (!shard->unseen_ns)
         unlink(names.checkpoint);
     int64_t merged_ns;
-    output_count_archives(names.output.archive, &merged_ns);
+    output_last_number(names.output.archive, &merged_ns);
     outcome->was_merged = merged_ns > job->start_ns;
 }

@@ -27,6 +27,8 @@ static bool start_collector(struct collection *collection, struct job *job, int 
 {
     job->start_ns = clock_read(CLOCK_REALTIME);
     pid_t collector = -1;
+    /* For a write that stops short at `ulimit -f`. */
+    errno = listener < 0 ? errno : EFBIG;
     if (listener < 0 || pwrite(collection->ledger, job, sizeof *job, 0) != sizeof *job)
         error_set(error, "cannot start the collector: %m");
     else
@@ -69,10 +71,14 @@ static bool ask_to_join(struct collection *collection, int32_t rank)
 
 bool collection_join(struct collection *collection, struct job *job, int32_t rank, struct error *error)
 {
-    /* Nodes that are containers may share a network. */
+    /* Nodes that are containers may share a network, and ranks may have been given different options. */
     char name[96], node[256] = "";
     gethostname(node, sizeof node - 1);
-    snprintf(name, sizeof name, "psprofile/run/%u/%" PRIx64 "/%" PRIx64, geteuid(), job->launch, text_hash(node));
+    uint64_t kind = ((text_hash(node) * 31 + text_hash(job->output)) * 31 + text_hash(job->count)) * 31 + job->bind;
+    for (const struct event_request *event = job->events.events; event < job->events.events + job->events.count;
+         event++)
+        kind = kind * 31 + text_hash(event->name);
+    snprintf(name, sizeof name, "psprofile/run/%u/%" PRIx64 "/%" PRIx64, geteuid(), job->launch, kind);
     /* A collector that is ending hangs up. One that has had this rank refuses it, and it gets one of its own. */
     for (int tries = 0;; tries++, usleep(2000)) {
         bool is_alone = job->node_tasks == 1 || tries == JOIN_TRIES;

@@ -16,6 +16,8 @@
 /* These leave room within NAME_MAX for a job's name, and for what the shard folder adds to the archive's. */
 #define MAX_FILE_NAME 128
 #define MAX_NAME 80
+/* A series of archives goes on past a gap of this many. */
+#define REMOVED_ARCHIVES 3
 
 static bool append_name(char *output, const char *name)
 {
@@ -109,14 +111,20 @@ void output_number(char *path, const char *archive, int number)
         text_append(path, PATH_MAX, "%.*s.%d%s", stem, archive, number, archive + stem);
 }
 
-int output_count_archives(const char *archive, int64_t *written_ns)
+int output_last_number(const char *archive, int64_t *written_ns)
 {
     char path[PATH_MAX];
     struct stat status;
-    int count = 0;
-    for (*written_ns = 0; output_number(path, archive, count + 1), lstat(path, &status) == 0; count++)
+    int last = 0;
+    *written_ns = 0;
+    for (int number = 1; number <= last + 1 + REMOVED_ARCHIVES; number++) {
+        output_number(path, archive, number);
+        if (lstat(path, &status) != 0)
+            continue;
+        last = number;
         *written_ns = MAX(*written_ns, status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec);
-    return count;
+    }
+    return last;
 }
 
 static bool make_parents(const char *path)

@@ -39,8 +39,8 @@ bool output_locate(struct output_paths *paths, const char *output, int64_t job, 
 /* A job that finds its archive's name taken goes on to NAME.2.h5, NAME.3.h5 and so on. Number 1 is the name itself. */
 void output_number(char *path, const char *archive, int number);
 
-/* How many of those there are, and when the newest was written. */
-int output_count_archives(const char *archive, int64_t *written_ns);
+/* The highest number that is taken, or 0; and when the newest was written. */
+int output_last_number(const char *archive, int64_t *written_ns);
 
 /* Makes a folder that is private to the user, or checks that it is theirs. Sets errno if not. */
 bool output_make_private_folder(const char *path, struct error *error);

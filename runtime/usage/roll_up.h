@@ -10,5 +10,6 @@
 struct task_family {
     int32_t rank;               /* the key */
     int32_t processes, threads; /* how many it ever had */
+    int32_t runs_mpirun;
 };
 void usage_roll_up(struct profile *profile, struct table *families);

@@ -123,9 +123,9 @@ static void renumber(struct table *table)
     table_truncate(table, table->count);
 }
 
-void split_nested_ranks(struct profile *profile)
+void split_nested_ranks(struct profile *profile, bool runs_mpirun)
 {
-    bool has_nested = false;
+    bool has_nested = runs_mpirun;
     for_each_row (const struct process_row, process, &profile->processes)
         has_nested = has_nested || IS_NESTED(process->rank);
     if (!has_nested || !profile->tasks.count)

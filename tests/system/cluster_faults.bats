@@ -105,9 +105,10 @@ mounted() {
     near "$(total kept/psprofile-1.h5 function cpu_seconds function=sixty)" 0.3 0.04
 }
 
-@test "a disk with room for the shards but not the archive keeps the shards, and finish tries again" {
-    mounted 'mount -t tmpfs -o mode=777,size=56k none out'
-    run -0 cluster 'srun --psprofile-output=out splits functions 0.5; cp -r out kept'
+@test "a disk that fills up keeps the shards, and finish tries again" {
+    mounted 'mount -t tmpfs -o mode=777,size=1m none out'
+    run -0 cluster 'sbatch -Q -o log --psprofile-output=out --wrap "srun splits functions 0.5; cat /dev/zero >out/filler 2>&1; true"
+        await_jobs; rm out/filler; cp -r out kept; cat log'
     [[ $output == *"No space left on device; the shards are kept, and \`psprofile finish 1 $PWD/out\` tries again"* ]]
     as_user psprofile finish 1 kept
     [[ $(ls kept) == psprofile-1.h5 ]]

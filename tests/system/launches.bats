@@ -112,6 +112,29 @@ END
     spent 1.2
 }
 
+@test "a job that a requeued one has submitted counts its own attempts, and its script sees no change" {
+    cluster 'SLURM_RESTART_COUNT=1 sbatch -Q -o log --open-mode=append --psprofile \
+            --wrap "srun printenv SLURM_RESTART_COUNT; [ -e ready ] && exit; touch ready; sleep 60"
+        await "[[ -e ready ]]"; scontrol requeue 1; await "[[ \$(squeue -h -o %T) == PENDING ]]"
+        sleep 1; scontrol update JobId=1 StartTime=now; await_jobs'
+    only_archive psprofile-1.h5 COMPLETED
+    [[ $(columns psprofile-1.h5 steps attempt) == "0 0 1 1" && $(grep -cx 1 log) == 2 ]]
+}
+
+@test "a step that is started from outside the job joins its archive" {
+    cluster 'sbatch -Q -o log --wrap "srun --psprofile true; touch ready; until [ -e go ]; do sleep 0.05; done; srun --psprofile true"
+        await "[[ -e ready ]]"; srun --jobid=1 --overlap --psprofile splits functions 0.5; touch go; await_jobs'
+    only_archive psprofile-1.h5 COMPLETED
+    spent 0.5
+}
+
+@test "salloc ends while a step still runs" {
+    cluster 'salloc -Q --psprofile bash -c "srun sh -c \"splits functions 0.5; sleep 0.4; touch ready; exec sleep 60\" &
+        until [[ -e ready ]]; do sleep 0.05; done"; await_jobs'
+    only_archive psprofile-1.h5 COMPLETED
+    spent 0.5
+}
+
 # ranks_are_their_own ARCHIVE COUNT: against what each rank printed in `log`.
 ranks_are_their_own() {
     [[ $(archive_tool "$1" ranks | cut -d' ' -f1 | xargs) == $(seq 0 $(($2 - 1)) | xargs) ]]
@@ -121,7 +144,7 @@ ranks_are_their_own() {
         near "$(total "$1" rank,function cpu_seconds "rank=$rank" function=work)" "0.3 * ($rank + 1)" 0.1
         all="$all + $seconds"
     done < <(grep -E '^[0-9]+ [0-9.]+$' log)
-    near "$(total "$1" rank cpu_seconds)" "$all + 0.15" 0.2
+    near "$(total "$1" rank cpu_seconds)" "$all + 0.2" 0.2
 }
 
 @test "Open MPI's mpirun in a batch script: each rank is its own, and none counts twice" {
@@ -133,15 +156,19 @@ ranks_are_their_own() {
 }
 
 @test "MPICH's mpirun in a batch script, through a wrapper" {
-    cluster 'sbatch -Q -N2 -n4 -o log --psprofile --wrap "mpirun.mpich sh -c \"uneven-mpich; true\""; await_jobs'
+    cluster 'sbatch -Q -N2 -n4 -o log --psprofile --wrap "splits functions 0.1; mpirun.mpich sh -c \"uneven-mpich; true\""; await_jobs'
     only_archive psprofile-1.h5 COMPLETED
     ranks_are_their_own psprofile-1.h5 4
+    holds "$(total psprofile-1.h5 step,rank cpu_seconds step=batch rank=-1) > 0.1"
 }
 
 @test "srun psprofile run, with no plugin option" {
     cluster 'srun -N2 -n4 --exclusive --cpu-bind=none psprofile run uneven-openmpi >log'
     only_archive psprofile-1.h5 COMPLETED
     ranks_are_their_own psprofile-1.h5 4
+    rm psprofile-1.h5
+    cluster 'salloc -Q -n2 sh -c "srun -n2 psprofile run true; srun -n1 psprofile run true"'
+    only_archive psprofile-1.h5 COMPLETED
 }
 
 @test "the allocation is what the job held, with the node where nothing ran" {
@@ -161,6 +188,18 @@ ranks_are_their_own() {
         salloc -Q bash -c "srun --psprofile-output=p.h5 sleep 0; srun --psprofile-output=p.h5 sleep 0"'
     [[ $(echo ./*.h5*) == "./p.2.h5 ./p.3.h5 ./p.h5 ./psprofile-1.2.h5 ./psprofile-1.h5" && $(cksum psprofile-1.h5 p.h5) == "$before" ]]
     [[ $(psprofile report 1) == "Job 1  wrap"* && $(psprofile report 2) == *"in 2 steps"* ]]
+}
+
+@test "a job leaves alone the archive and the shards of a requeued one that had its ID" {
+    cluster 'sbatch -Q -o log --psprofile --wrap "touch ready; sleep 60"; await "[[ -e ready ]]"
+        scontrol requeuehold 1; await "[[ \$(squeue -h -o %T) == PENDING ]]"; scancel 1
+        srun --psprofile sh -c "pkill -TERM psprofile-coll; until cp -r *.2.shards kept && ls kept/*.h5; do rm -rf kept; done 2>/dev/null"
+        rm psprofile-2.h5; mv kept psprofile-2.h5.2.shards'
+    before=$(cksum psprofile-1.h5 ./*.shards/*)
+    sleep 3
+    cluster 'srun --psprofile true; srun --psprofile true'
+    [[ $(cksum psprofile-1.h5 ./*.shards/*) == "$before" && $(columns psprofile-1.2.h5 steps command) == true ]]
+    [[ $(psprofile report 2) == "Job 2  true"* && $(columns psprofile-2.h5 steps command) == true ]]
 }
 
 @test "report finds a job that still runs, from another folder, and changes nothing" {

@@ -70,6 +70,34 @@ at_once() {
     [[ $(psprofile report a.h5) == "4 runs "* && $(echo ./*) == "./a.h5 ./b.h5 ./c.h5 ./d.h5" ]]
 }
 
+@test "a merge into a job's archive takes its waiting shards, and turns with its finish" {
+    shards 3 2 2 50
+    mkdir later && mv all/$SHARDS/[12].* later && psprofile finish -q 1 all && mv later all/$SHARDS
+    as_user psprofile run -o other.h5 true
+    psprofile merge -o a.h5 all/psprofile-1.h5 other.h5
+    psprofile merge -o b.h5 other.h5 all/$SHARDS
+    h5diff a.h5 b.h5
+    [[ $(columns a.h5 summary/job steps) == 4 ]]
+    strace -f -o /dev/null -e inject=fdatasync:delay_enter=500000 psprofile merge -o all/psprofile-1.h5 all/psprofile-1.h5 &
+    sleep 0.2
+    psprofile finish -q 1 all
+    wait $!
+    is_as_expected all
+}
+
+@test "a job keeps to its numbered archive when the first is removed, and a folder may hold other HDF5 files" {
+    make-shards "$PWD/all" 2 1 2 50
+    mkdir 'job[1]' && cd 'job[1]' && mkdir $SHARDS && touch psprofile-1.h5
+    mv ../all/$SHARDS/0.* $SHARDS
+    psprofile finish -q 1 && rm psprofile-1.h5 && mv ../all/$SHARDS .
+    /usr/bin/python3 -c 'import h5py; h5py.File("results.h5", "w")["x"] = 1'
+    for input in 1 . "$PWD/psprofile-1.h5"; do
+        [[ $(psprofile report "$input") == *"in 2 steps"* ]]
+    done
+    psprofile finish -q 1 $SHARDS
+    [[ $(echo ./*) == "./psprofile-1.2.h5 ./results.h5" ]]
+}
+
 @test "short of time, the merge takes a batch and leaves the rest, which readers still see" {
     shards 30 1 2 50
     # Each shard takes 50 ms or more to read.
@@ -119,7 +147,8 @@ at_once() {
 @test "a damaged archive is left as it is, and the job's later shards go beside it" {
     make-shards "$PWD" 1 1 2 50 && psprofile finish -q 1
     truncate -s 3000 psprofile-1.h5
-    make-shards "$PWD" 1 1 2 50 && psprofile finish -q 1
+    make-shards "$PWD" 1 1 2 50
+    [[ $(psprofile finish -q 1 2>&1) == *"earlier part of the job is left out: "*"cut short"* ]]
     [[ $(echo ./*) == "./psprofile-1.2.h5 ./psprofile-1.h5" && $(stat -c %s psprofile-1.h5) == 3000 ]]
 }
 
@@ -200,6 +229,11 @@ has_ranks() {
         near "$(total $mpi.h5 rank,function cpu_seconds rank=1 function=work)" 0.6 0.1
         near "$(total $mpi.h5 rank,function cpu_seconds rank=0 function=work)" 0.3 0.1
     done
+}
+
+@test "ranks that are given different outputs each have theirs" {
+    as_user mpirun.mpich -n 2 sh -c 'psprofile run -o r$PMI_RANK.h5 splits functions 0.$((1 + PMI_RANK))'
+    [[ $(echo ./*) == "./r0.h5 ./r1.h5" && $(columns r1.h5 tasks rank) == 1 ]]
 }
 
 @test "ranks that each run psprofile twice, or not at all, lose nothing" {

@@ -126,8 +126,11 @@ static void a_merge_that_was_overtaken_cannot_replace_the_archive(void **state)
     unlink(scratch_path("claims/lock"));
     assert_int_equal(claim_take(&second, folder, 0, &error), CLAIM_TAKEN);
     assert_true(claim_is_lost(&first) && !claim_is_lost(&second));
-    assert_false(claim_commit(&first, archive, true) || claim_commit(&first, archive, false));
-    assert_true(claim_commit(&second, archive, false));
+    assert_false(claim_commit(&first, archive, 0));
+    assert_true(claim_commit(&second, archive, 0));
+    assert_false(claim_commit(&first, archive, claim_inode(archive)));
+    /* Nor can one that did not read the archive which is there now. */
+    assert_false(claim_commit(&second, archive, claim_inode(archive) + 1));
     claim_release(&second);
     assert_int_equal(access(folder, F_OK), -1);
 }
@@ -172,7 +175,7 @@ static void splitting_ranks_from_their_launcher_keeps_every_total(void **state)
             count -= counter.count;
             table_append(&shard->counters, &counter);
         }
-        split_nested_ranks(shard);
+        split_nested_ranks(shard, false);
         for_each_row (const struct counter_row, counter, &shard->counters) {
             assert_true(counter->count >= 0 && counter->rank >= LAUNCHER_RANK && counter->rank < 4);
             count += counter->count;
