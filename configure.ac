@@ -43,6 +43,8 @@ PS_LIBRARY([perfmon/pfmlib_perf_event.h], [pfm], [pfm_get_os_event_encoding], [l
 PS_LIBRARY([hwloc.h], [hwloc], [hwloc_topology_set_components], [hwloc 2.1 or later], [libhwloc-dev], [hwloc-devel])
 PS_LIBRARY([ini.h], [inih], [ini_parse_stream], [inih], [libinih-dev], [inih-devel])
 PS_LIBRARY([zlib.h], [z], [crc32], [zlib], [zlib1g-dev], [zlib-devel])
+PS_LIBRARY([libdeflate.h], [deflate], [libdeflate_zlib_decompress], [libdeflate], [libdeflate-dev], [libdeflate-devel])
+PS_LIBRARY([jansson.h], [jansson], [json_dumpf], [Jansson], [libjansson-dev], [jansson-devel])
 AC_CHECK_LIB([iberty], [cplus_demangle], [:], [PS_MISSING([libiberty], [libiberty-dev], [binutils-devel])])
 
 dnl Debian has libiberty's headers in a folder, and Red Hat has not.

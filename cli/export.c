@@ -27,9 +27,11 @@ static bool export(const struct exporter *exporter, const struct flag *flags, st
     if (!event)
         return false;
     struct call_tree tree;
-    FILE *output = call_tree_build(&tree, profile, event->name, error) ? output_open(flags[OUTPUT].value, error) : NULL;
+    FILE *output = call_tree_build(&tree, profile, event->name, (struct grouping){0}, error)
+                       ? output_open(flags[OUTPUT].value, error)
+                       : NULL;
     bool written = output && exporter->write(output, &tree, error);
-    table_clear(&tree.calls);
+    call_tree_clear(&tree);
     return output && output_close(output, error) && written;
 }
 

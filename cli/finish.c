@@ -50,7 +50,7 @@ static void tell(const struct gathering *gathering, const struct profile *brief)
 static struct profile *read_result(const struct gathering *gathering, int64_t since_ns)
 {
     struct error ignored;
-    struct profile *brief = archive_read_brief(gathering->archive, &ignored);
+    struct profile *brief = archive_read(gathering->archive, ARCHIVE_BRIEF, &ignored);
     if (brief && brief->job_summary.count && job_summary_at(brief, 0)->seen_until_ns >= since_ns)
         return brief;
     profile_destroy(brief);

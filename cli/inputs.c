@@ -35,7 +35,7 @@ static bool find_shards(struct gathering *job, const char *path)
     if (is_folder(path))
         return locate_parse_shard_folder(path, archive, &job->job) &&
                output_locate(&job->paths, archive, job->job, &ignored);
-    struct profile *brief = archive_read_brief(path, &ignored);
+    struct profile *brief = archive_read(path, ARCHIVE_BRIEF, &ignored);
     bool is_archive = brief && brief->job_summary.count;
     job->job = is_archive ? job_at(brief, 0)->job : 0;
     profile_destroy(brief);
@@ -145,11 +145,12 @@ static struct profile *load_path(const char *path, enum archive_part part, struc
             return finished(merge, is_read && input_check_merged(merge, path, error), error);
         profile_destroy(merge);
     }
-    struct profile *brief = part == ARCHIVE_BRIEF ? archive_read_brief(path, error) : NULL;
-    if (brief && brief->job_summary.count)
-        return brief;
-    profile_destroy(brief);
-    return merge_load(path, scratch_folder(), error);
+    struct profile *profile = archive_read(path, part, error);
+    if (!profile || profile->job_summary.count)
+        return profile;
+    profile_destroy(profile);
+    profile = merge_start(scratch_folder());
+    return finished(profile, profile && merge_file(profile, path, error), error);
 }
 
 static struct profile *load_array(const struct table *elements, struct error *error)

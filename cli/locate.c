@@ -71,7 +71,7 @@ static struct profile *read_brief(const char *path, int64_t *time)
     find(&shards, path, "/", "*" SHARD_FINAL);
     for (size_t i = 0; !brief && i < MAX(shards.gl_pathc, (size_t)1); i++) {
         const char *file = shards.gl_pathc ? shards.gl_pathv[i] : path;
-        if (stat(file, &status) == 0 && (brief = archive_read_brief(file, &ignored)))
+        if (stat(file, &status) == 0 && (brief = archive_read(file, ARCHIVE_BRIEF, &ignored)))
             *time = brief->job_summary.count && job_summary_at(brief, 0)->seen_until_ns
                         ? job_summary_at(brief, 0)->seen_until_ns
                         : status.st_mtim.tv_sec * SECOND + status.st_mtim.tv_nsec;

@@ -15,7 +15,7 @@ enum archive_part {
 };
 
 struct archive {
-    struct profile *profile; /* without the BULK rows. Every reference between its rows is valid */
+    struct profile *profile; /* every reference between its rows is valid. BULK rows are read as they are asked for */
     const char *path;
     int64_t file, file_bytes;
     bool is_foreign; /* why it did not open: it is some other kind of file */
@@ -25,11 +25,5 @@ struct archive {
 bool archive_open(struct archive *archive, const char *path, enum archive_part part, struct error *error);
 void archive_close(struct archive *archive);
 
-/* Takes some of a task's rows, which it may change. Returns false if they were to come directly after its others. */
-typedef bool archive_row_taker(void *context, enum table_id id, row_id task, struct table *rows);
-
-/* Reads and checks the BULK tables, a batch at a time. */
-bool archive_scan(struct archive *archive, archive_row_taker *take, void *context, struct error *error);
-
-/* The BRIEF tables, which the caller destroys. NULL with the reason if the file is no sound archive. */
-struct profile *archive_read_brief(const char *path, struct error *error);
+/* The profile alone, which the caller destroys. NULL with the reason if the file is no sound archive. */
+struct profile *archive_read(const char *path, enum archive_part part, struct error *error);

@@ -1,10 +1,18 @@
 #include "hdf5schema/breakdown.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "common/activity.h"
 #include "common/basics.h"
 #include "hdf5schema/remainder.h"
+
+/* What is known of a stack while the samples are at one place. */
+struct memo {
+    uint32_t place; /* the number of the place that the group is for */
+    row_id group;
+    double pending; /* not yet added to its callers' inclusive amounts */
+};
 
 struct tally {
     struct breakdown *breakdown;
@@ -13,6 +21,12 @@ struct tally {
     text_id kernel_name, unsampled_name;
     struct remainder remainder;
     const struct task_row *task;
+    struct table runtimes;
+    struct group_key place; /* all but the code */
+    bool is_place_kept;
+    uint32_t place_number, walk_number;
+    struct memo *memos;   /* for each stack; without code among the keys, only the first is used */
+    struct table pending; /* the stacks that have such an amount */
 };
 
 static bool is_wanted(const struct tally *tally, row_id id)
@@ -21,21 +35,94 @@ static bool is_wanted(const struct tally *tally, row_id id)
     return event->sampled && event->name == tally->breakdown->event;
 }
 
-/* False if it is filtered out. */
-static bool add(const struct tally *tally, struct group_key key, int64_t samples, double amount)
+static void locate(const struct profile *profile, row_id stack, struct group_key *key)
 {
-    int32_t rank = key.rank = tally->task->rank;
-    key.node = tally->task->node;
-    key.step = tally->task->step;
-    key.process = key.thread == NO_ROW ? NO_ROW : thread_at(tally->profile, key.thread)->process;
-    if (!grouping_apply(&tally->grouping, tally->profile, &key))
-        return false;
-    row_id id =
-        table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
-    if (id == NO_ROW)
-        return false;
-    struct group *group = table_row(&tally->breakdown->groups, id);
-    group->samples += samples;
+    const struct location_row *location = location_at(profile, stack_at(profile, stack)->location);
+    key->module = module_at(profile, location->module)->path;
+    key->function = function_at(profile, location->function)->name;
+    if (location->source == NO_ROW)
+        return;
+    const struct source_row *source = source_at(profile, location->source);
+    key->file = file_at(profile, source->file)->path;
+    key->line = source->line;
+    key->inlined = source->inlined_into == NO_ROW ? NO_TEXT : function_at(profile, source->function)->name;
+}
+
+static struct group_key key_of(const struct tally *tally, row_id stack)
+{
+    const struct stack_runtime *runtime = table_row(&tally->runtimes, stack);
+    struct group_key key = tally->place, caller = {0};
+    bool is_call = tally->grouping.keys & AS_CALLS && runtime->runtime != OWN_CODE;
+    row_id from = is_call                            ? runtime->caller
+                  : tally->grouping.keys & BY_CALLER ? stack_at(tally->profile, stack)->parent
+                                                     : NO_ROW;
+    if (from != NO_ROW)
+        locate(tally->profile, from, &caller);
+    if (!is_call)
+        locate(tally->profile, stack, &key);
+    key.caller = caller.function;
+    key.stack = stack;
+    if (is_call) {
+        key.function = runtime->call;
+        key.file = caller.file;
+        key.line = caller.line;
+    }
+    return key;
+}
+
+static row_id group_of(const struct tally *tally, struct group_key key)
+{
+    grouping_apply(&tally->grouping, tally->profile, &key);
+    int32_t rank = tally->task->rank;
+    return table_intern(&tally->breakdown->groups, &(struct group){.key = key, .most_rank = rank, .last_rank = rank});
+}
+
+/* NULL when out of memory. */
+static inline struct group *group_of_stack(struct tally *tally, row_id stack)
+{
+    struct memo *memo = &tally->memos[tally->grouping.keys & (BY_CODE | BY_STACK) ? stack : 0];
+    if (memo->place != tally->place_number) {
+        memo->place = tally->place_number;
+        memo->group = group_of(tally, key_of(tally, stack));
+    }
+    return memo->group == NO_ROW ? NULL : (struct group *)tally->breakdown->groups.rows + memo->group;
+}
+
+/* A function that calls itself counts once. */
+static void add_to_callers(struct tally *tally)
+{
+    for_each_row (const row_id, leaf, &tally->pending) {
+        double amount = tally->memos[*leaf].pending;
+        tally->memos[*leaf].pending = 0;
+        tally->walk_number++;
+        for (row_id stack = *leaf; stack != NO_ROW; stack = stack_at(tally->profile, stack)->parent) {
+            struct group *group = group_of_stack(tally, stack);
+            if (group && group->walk_number != tally->walk_number) {
+                group->walk_number = tally->walk_number;
+                group->inclusive += amount;
+            }
+        }
+    }
+    table_truncate(&tally->pending, 0);
+}
+
+static void move_to(struct tally *tally, row_id thread, int32_t cpu, int32_t walk_end)
+{
+    const struct task_row *task = tally->task;
+    struct group_key place = {
+        .step = task->step, .node = task->node, .rank = task->rank, .thread = thread, .cpu = cpu, .walk_end = walk_end};
+    place.process = thread == NO_ROW ? NO_ROW : thread_at(tally->profile, thread)->process;
+    tally->is_place_kept = grouping_apply(&tally->grouping, tally->profile, &place);
+    if (tally->place_number && memcmp(&place, &tally->place, sizeof place) == 0)
+        return;
+    add_to_callers(tally);
+    tally->place = place;
+    tally->place_number++;
+}
+
+static inline void add(const struct tally *tally, struct group *group, double amount)
+{
+    int32_t rank = tally->task->rank;
     group->amount += amount;
     group->last_amount = (group->last_rank == rank ? group->last_amount : 0) + amount;
     group->last_rank = rank;
@@ -43,24 +130,23 @@ static bool add(const struct tally *tally, struct group_key key, int64_t samples
         group->most = group->last_amount;
         group->most_rank = rank;
     }
-    tally->breakdown->total += amount;
-    return true;
 }
 
-static struct group_key key_of(const struct profile *profile, const struct sample_row *sample)
+static inline void add_sample(struct tally *tally, const struct sample_row *sample, double amount)
 {
-    const struct location_row *location = location_at(profile, stack_at(profile, sample->stack)->location);
-    struct group_key key = {.module = module_at(profile, location->module)->path,
-                            .function = function_at(profile, location->function)->name,
-                            .thread = sample->thread,
-                            .cpu = sample->cpu};
-    if (location->source != NO_ROW) {
-        const struct source_row *source = source_at(profile, location->source);
-        key.file = file_at(profile, source->file)->path;
-        key.line = source->line;
-        key.inlined = source->inlined_into == NO_ROW ? NO_TEXT : function_at(profile, source->function)->name;
-    }
-    return key;
+    struct group *group = group_of_stack(tally, sample->stack);
+    if (!group)
+        return;
+    add(tally, group, amount);
+    group->samples += sample->samples;
+    group->in[((const struct stack_runtime *)tally->runtimes.rows)[sample->stack].runtime] += amount;
+    tally->breakdown->walk_ends[(uint32_t)sample->walk_end < WALK_END_COUNT ? sample->walk_end : WALK_BAD_FRAME] +=
+        sample->samples;
+    if (!(tally->grouping.keys & WITH_INCLUSIVE) || amount <= 0)
+        return;
+    if (tally->memos[sample->stack].pending == 0)
+        table_append(&tally->pending, &(row_id){sample->stack});
+    tally->memos[sample->stack].pending += amount;
 }
 
 static bool needs_places(const struct tally *tally)
@@ -71,21 +157,22 @@ static bool needs_places(const struct tally *tally)
 /* Returns the amount of all the task's samples, filtered or not. */
 static double add_samples(struct tally *tally, double amount_per_weight)
 {
-    const struct profile *profile = tally->profile;
-    struct table rows = profile_task_rows(profile, TABLE_samples, tally->task);
+    struct table rows = profile_task_rows(tally->profile, TABLE_samples, tally->task);
+    const struct sample_row *last = NULL;
+    const bool *stacks = tally->grouping.stacks, tells_places = needs_places(tally);
     double sampled = 0;
     for_each_row (const struct sample_row, sample, &rows) {
-        if (!is_wanted(tally, sample->event))
+        if ((!last || sample->event != last->event) && !is_wanted(tally, sample->event))
             continue;
+        if (!last || sample->thread != last->thread || sample->cpu != last->cpu || sample->walk_end != last->walk_end)
+            move_to(tally, sample->thread, sample->cpu, sample->walk_end);
+        last = sample;
         double amount = (double)sample->weight * amount_per_weight;
         sampled += amount;
-        if (needs_places(tally))
+        if (tells_places)
             remainder_note_samples(&tally->remainder, sample->cpu, sample->thread, amount);
-        if (!add(tally, key_of(profile, sample), sample->samples, amount))
-            continue;
-        tally->breakdown->samples += sample->samples;
-        bool is_known = sample->walk_end >= 0 && sample->walk_end < WALK_END_COUNT;
-        tally->breakdown->walk_ends[is_known ? sample->walk_end : WALK_BAD_FRAME] += sample->samples;
+        if (tally->is_place_kept && (!stacks || stacks[sample->stack]))
+            add_sample(tally, sample, amount);
     }
     return sampled;
 }
@@ -115,12 +202,24 @@ static struct exact_count exact_count(struct tally *tally)
     return exact;
 }
 
-static void add_remainder(const struct tally *tally, text_id name, double amount, double *sum)
+static void add_remainder(struct tally *tally, text_id name, double amount, double *sum)
 {
     for_each_row (const struct place, place, &tally->remainder.places) {
-        struct group_key key = {.module = name, .function = name, .thread = place->thread, .cpu = place->cpu};
-        if (amount * place->share > 0 && add(tally, key, 0, amount * place->share))
-            *sum += amount * place->share;
+        double part = amount * place->share;
+        if (part <= 0 || tally->grouping.stacks)
+            continue;
+        move_to(tally, place->thread, place->cpu, WALK_ENTRY);
+        struct group_key key = tally->place;
+        key.module = key.function = name;
+        key.stack = NO_ROW;
+        row_id id = tally->is_place_kept ? group_of(tally, key) : NO_ROW;
+        if (id == NO_ROW)
+            continue;
+        struct group *group = table_row(&tally->breakdown->groups, id);
+        add(tally, group, part);
+        group->inclusive += part;
+        group->kernel += name == tally->kernel_name ? part : 0;
+        *sum += part;
     }
 }
 
@@ -161,8 +260,11 @@ static int compare_groups(const void *a, const void *b, void *profile)
     const struct group *left = a, *right = b;
     if (left->amount != right->amount)
         return COMPARE(right->amount, left->amount);
+    if (left->inclusive != right->inclusive)
+        return COMPARE(right->inclusive, left->inclusive);
     const text_id names[][2] = {{left->key.function, right->key.function},
                                 {left->key.module, right->key.module},
+                                {left->key.caller, right->key.caller},
                                 {left->key.file, right->key.file},
                                 {left->key.inlined, right->key.inlined}};
     for (size_t i = 0; i < LENGTH(names); i++)
@@ -170,6 +272,28 @@ static int compare_groups(const void *a, const void *b, void *profile)
             return strcmp(profile_text(profile, names[i][0]), profile_text(profile, names[i][1]));
     return left->key.line != right->key.line ? COMPARE(left->key.line, right->key.line)
                                              : COMPARE(left->key.rank, right->key.rank);
+}
+
+static void add_tasks(struct tally *tally)
+{
+    const struct profile *profile = tally->profile;
+    struct breakdown *breakdown = tally->breakdown;
+    const struct task_row *last = NULL;
+    for (row_id id = 0; id < profile->tasks.count; id++) {
+        const struct task_row *task = tally->task = task_at(profile, id);
+        activity_note("adding up", id, profile->tasks.count);
+        if (grouping_keeps_task(&tally->grouping, id) && add_task(tally) && task->rank != LAUNCHER_RANK) {
+            breakdown->ranks += !last || task->rank != last->rank;
+            last = task;
+        }
+    }
+    add_to_callers(tally);
+    for_each_row (const struct group, group, &breakdown->groups) {
+        breakdown->total += group->amount;
+        breakdown->samples += group->samples;
+        for (int runtime = 0; runtime < RUNTIME_COUNT; runtime++)
+            breakdown->in[runtime] += group->in[runtime];
+    }
 }
 
 bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, text_id event, struct grouping grouping,
@@ -181,18 +305,17 @@ bool breakdown_compute(struct breakdown *breakdown, struct profile *profile, tex
                           .profile = profile,
                           .grouping = grouping,
                           .kernel_name = profile_intern(profile, KERNEL_NAME),
-                          .unsampled_name = profile_intern(profile, UNSAMPLED_NAME)};
+                          .unsampled_name = profile_intern(profile, UNSAMPLED_NAME),
+                          .memos = calloc((size_t)profile->stacks.count + 1, sizeof(struct memo))};
+    table_init(&tally.pending, sizeof(row_id), 0);
     remainder_init(&tally.remainder, profile, needs_places(&tally));
-    const struct task_row *last = NULL;
-    for_each_row (const struct task_row, task, &profile->tasks) {
-        tally.task = task;
-        activity_note("adding up", task - task_at(profile, 0), profile->tasks.count);
-        if (add_task(&tally) && task->rank != LAUNCHER_RANK) {
-            breakdown->ranks += !last || task->rank != last->rank;
-            last = task;
-        }
-    }
+    bool is_whole = runtimes_classify(&tally.runtimes, profile) && tally.memos;
+    if (is_whole)
+        add_tasks(&tally);
     table_sort(&breakdown->groups, compare_groups, profile);
-    bool is_whole = remainder_clear(&tally.remainder) && !breakdown->groups.failed;
+    is_whole = remainder_clear(&tally.remainder) && is_whole && !breakdown->groups.failed && !tally.pending.failed;
+    table_clear(&tally.runtimes);
+    table_clear(&tally.pending);
+    free(tally.memos);
     return is_whole ? profile_is_whole(profile, error) : fail_memory(error);
 }

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "hdf5schema/grouping.h"
+#include "hdf5schema/runtimes.h"
 
 #define KERNEL_NAME "[kernel]"
 #define UNSAMPLED_NAME "[unsampled]"
@@ -16,10 +17,14 @@ struct group {
     struct group_key key;
     int64_t samples;
     double amount;
+    double inclusive;         /* with what it calls; only WITH_INCLUSIVE */
+    double in[RUNTIME_COUNT]; /* the sampled parts of the amount */
+    double kernel;
     double most; /* the largest amount of one rank */
     int32_t most_rank;
     int32_t last_rank; /* the rank being added up, and its amount so far */
     double last_amount;
+    uint32_t walk_number;
 };
 
 struct breakdown {
@@ -27,7 +32,7 @@ struct breakdown {
     text_id event;
     bool is_time;
     int32_t ranks;
-    double total, kernel, unsampled;
+    double total, in[RUNTIME_COUNT], kernel, unsampled;
     int64_t samples;
     int64_t walk_ends[WALK_END_COUNT]; /* samples for each */
 };

@@ -13,8 +13,9 @@
 #define FIRST_TABLE TABLE_samples
 #define BULK_TABLES (TABLE_job_summary - FIRST_TABLE)
 /* A packed row is a mask of the 32-bit words that differ from the row before, and then each difference as a varint. */
-#define MAX_WORDS 16
-#define MAX_PACKED_BYTES (sizeof(uint16_t) + (size_t)5 * MAX_WORDS)
+#define MAX_WORDS 24
+#define MASK_BYTES 3
+#define MAX_PACKED_BYTES (MASK_BYTES + (size_t)5 * MAX_WORDS)
 #define CHECK_TABLE(table, row, path, columns, traits)                                                      \
     _Static_assert(!((traits)&BULK) || (sizeof(struct row##_row) <= MAX_WORDS * sizeof(uint32_t) &&         \
                                         TABLE_##table >= FIRST_TABLE && TABLE_##table < TABLE_job_summary), \
@@ -33,7 +34,6 @@ struct bulk {
     struct table pending; /* bytes, which follow those in the file */
     struct table fetched; /* bytes */
     struct table rows[BULK_TABLES];
-    uint32_t last_row[MAX_WORDS];
     row_id *new_ids[TABLE_COUNT];
     size_t memory_bytes;
     char folder[PATH_MAX];
@@ -103,27 +103,27 @@ static void spill(struct bulk *bulk)
 static unsigned char *pack_row(unsigned char *to, uint32_t *last, const uint32_t *row, size_t words)
 {
     unsigned char *start = to;
-    uint16_t mask = 0;
-    to += sizeof mask;
+    uint32_t mask = 0;
+    to += MASK_BYTES;
     for (size_t i = 0; i < words; i++) {
         uint32_t change = row[i] - last[i];
         if (!change)
             continue;
-        mask |= (uint16_t)(1U << i);
+        mask |= 1U << i;
         last[i] = row[i];
         for (change = change << 1 ^ -(change >> 31); change >= 0x80; change >>= 7)
             *to++ = (unsigned char)(change | 0x80);
         *to++ = (unsigned char)change;
     }
-    memcpy(start, &mask, sizeof mask);
+    memcpy(start, &mask, MASK_BYTES);
     return to;
 }
 
 static const unsigned char *unpack_row(const unsigned char *from, uint32_t *row)
 {
-    uint16_t mask;
-    memcpy(&mask, from, sizeof mask);
-    from += sizeof mask;
+    uint32_t mask = 0;
+    memcpy(&mask, from, MASK_BYTES);
+    from += MASK_BYTES;
     for (unsigned left = mask; left; left &= left - 1) {
         uint32_t change = 0;
         for (int shift = 0; shift == 0 || from[-1] & 0x80; shift += 7)
@@ -145,32 +145,21 @@ static void make_room_for_tasks(struct bulk *bulk, row_id tasks)
             bulk->failure = ENOMEM;
 }
 
-bool bulk_add(struct bulk *bulk, enum table_id id, row_id task, const void *rows, size_t count)
+void bulk_add(struct bulk *bulk, enum table_id id, row_id task, const void *rows, size_t count)
 {
     make_room_for_tasks(bulk, task + 1);
-    if (bulk->failure)
-        return true;
-    struct extent *extent = extent_of(bulk, id, task);
-    int64_t end = bulk->file_bytes + bulk->pending.count;
-    if (extent->rows && extent->offset + extent->bytes != end)
-        return false;
-    if (!extent->rows) {
-        /* A task's rows lie wholly in memory or wholly in the file. */
-        if ((size_t)bulk->pending.count >= bulk->memory_bytes)
-            spill(bulk);
-        extent->offset = end;
-        memset(bulk->last_row, 0, sizeof bulk->last_row);
-    }
-    size_t words = schema[id].row_size / sizeof(uint32_t);
-    unsigned char *start = extend(bulk, &bulk->pending, count * MAX_PACKED_BYTES), *to = start;
+    if ((size_t)bulk->pending.count >= bulk->memory_bytes)
+        spill(bulk);
+    int64_t offset = bulk->file_bytes + bulk->pending.count;
+    unsigned char *start = bulk->failure ? NULL : extend(bulk, &bulk->pending, count * MAX_PACKED_BYTES), *to = start;
     if (!start)
-        return true;
+        return;
+    size_t words = schema[id].row_size / sizeof(uint32_t);
+    uint32_t last[MAX_WORDS] = {0};
     for (size_t i = 0; i < count; i++)
-        to = pack_row(to, bulk->last_row, (const uint32_t *)rows + i * words, words);
+        to = pack_row(to, last, (const uint32_t *)rows + i * words, words);
     table_truncate(&bulk->pending, (row_id)(to - bulk->pending.rows));
-    extent->bytes += to - start;
-    extent->rows += (row_id)count;
-    return true;
+    *extent_of(bulk, id, task) = (struct extent){offset, to - start, (row_id)count};
 }
 
 void bulk_truncate(struct bulk *bulk, row_id tasks)

@@ -18,8 +18,8 @@ void bulk_destroy(struct bulk *bulk);
 /* False, with the reason, if rows were ever lost on their way in or out. */
 bool bulk_is_whole(const struct bulk *bulk, struct error *error);
 
-/* Adds to a task's rows. False if it has some already, and others were added since. */
-bool bulk_add(struct bulk *bulk, enum table_id id, row_id task, const void *rows, size_t count);
+/* All of a task's rows of that table. */
+void bulk_add(struct bulk *bulk, enum table_id id, row_id task, const void *rows, size_t count);
 
 /* Forgets the rows of this task and all later ones. */
 void bulk_truncate(struct bulk *bulk, row_id tasks);

@@ -171,13 +171,15 @@ bool counts_compute(struct table *counts, const struct profile *profile, struct 
     table_init(&work.sums, sizeof(struct sum), sizeof(struct group_key));
     bool computed = prepare(&work, quantity, error);
     for (row_id id = 0; computed && id < profile->tasks.count; id++)
-        add_task(&work, task_at(profile, id));
+        if (grouping_keeps_task(&grouping, id))
+            add_task(&work, task_at(profile, id));
     for_each_row (struct sum, sum, &work.sums) {
         sum->count.value = quantity.formula == NO_TEXT ? sum->inputs[0] : formula_evaluate(&work.formula, sum->inputs);
         if (!isnan(sum->count.value))
             table_append(counts, &sum->count);
     }
-    computed = computed && (!(work.sums.failed || counts->failed) || fail_memory(error));
+    computed =
+        computed && profile_is_whole(profile, error) && (!(work.sums.failed || counts->failed) || fail_memory(error));
     table_clear(&work.matches);
     table_clear(&work.sums);
     return computed;

@@ -16,18 +16,27 @@ enum group_by {
     BY_CORE = 256,
     BY_JOB = 512,
     BY_STEP = 1024,
+    BY_CALLER = 2048,
+    BY_STACK = 4096, /* with its walk_end. With BY_FUNCTION too, what has no stack keeps its name */
+    /* These are no keys, but change what the others mean. */
+    AS_CALLS = 8192, /* all that is inside MPI or OpenMP's runtime counts as the call, at the line that made it */
+    WITH_INCLUSIVE = 16384,
 };
-#define BY_CODE (BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE)
+#define BY_CODE (BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE | BY_CALLER)
 
 struct grouping {
     unsigned keys;
     const struct cpu_mask *cores; /* only what ran on these; NULL for all */
+    const bool *tasks;            /* for each row of the tasks, whether it is wanted; NULL for all */
+    const bool *stacks;           /* likewise. With these, what has no samples is left out */
 };
 
 /* What is not known is NO_TEXT, NO_ROW or, for the CPU, -1. What is not among the keys is 0. */
 struct group_key {
-    text_id module, function, inlined, file;
+    text_id module, function, inlined, file, caller;
     int32_t line;
+    row_id stack; /* NO_ROW for what has no samples */
+    int32_t walk_end;
     row_id step; /* by job alone, that job's first */
     row_id node;
     int32_t rank;
@@ -58,6 +67,9 @@ static inline bool grouping_apply(const struct grouping *grouping, const struct 
                               .function = keys & BY_FUNCTION ? key->function : 0,
                               .inlined = keys & BY_LINE ? key->inlined : 0,
                               .file = keys & BY_FILE ? key->file : 0,
+                              .caller = keys & (BY_CALLER | BY_LINE) ? key->caller : 0,
+                              .stack = keys & BY_STACK ? key->stack : 0,
+                              .walk_end = keys & BY_STACK ? key->walk_end : 0,
                               .line = keys & BY_LINE ? key->line : 0,
                               .step = keys & BY_STEP  ? key->step
                                       : keys & BY_JOB ? grouping_first_step_of_job(profile, key->step)
@@ -68,6 +80,11 @@ static inline bool grouping_apply(const struct grouping *grouping, const struct 
                               .thread = keys & BY_THREAD ? key->thread : 0,
                               .cpu = keys & BY_CORE ? key->cpu : 0};
     return is_kept;
+}
+
+static inline bool grouping_keeps_task(const struct grouping *grouping, row_id task)
+{
+    return !grouping->tasks || (task != NO_ROW && grouping->tasks[task]);
 }
 
 /* Whether the grouping tells a task's CPUs apart. */

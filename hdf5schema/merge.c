@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/activity.h"
 #include "hdf5schema/bulk.h"
 #include "hdf5schema/order.h"
 #include "hdf5schema/summary.h"
@@ -10,6 +11,7 @@
 struct input {
     struct profile *into;
     const struct profile *from;
+    struct table *copy;           /* bytes */
     row_id *new_ids[TABLE_COUNT]; /* where each row of `from` went; NO_ROW with a shard that is not the latest */
 };
 
@@ -41,7 +43,7 @@ static bool translate_row(const struct input *input, const struct table_schema *
 static row_id place_row(struct profile *into, enum table_id id, const void *row)
 {
     struct table *table = &into->tables[id];
-    bool is_new = schema[id].traits & (OF_SHARD | DERIVED) && id != TABLE_shards;
+    bool is_new = schema[id].traits & OF_SHARD && id != TABLE_shards;
     row_id known = is_new ? NO_ROW : table_find(table, row);
     if (known == NO_ROW)
         return table_append(table, row);
@@ -85,39 +87,67 @@ static void forget_ids(struct input *input)
         free(input->new_ids[id]);
 }
 
-static bool add_task_rows(void *context, enum table_id id, row_id task, struct table *rows)
+/* False if a sample needs a thread of another shard, which is not the latest. */
+static bool translate_rows(const struct input *input, enum table_id id, const struct table *rows)
 {
-    const struct input *input = context;
-    if (input->new_ids[TABLE_tasks][task] == NO_ROW)
-        return true;
     struct references references = schema_references(id);
+    row_id all = 0;
     for (row_id number = 0; number < rows->count; number++) {
         row_id *row = table_row(rows, number);
         for (const struct row_reference *to = references.list; to < references.list + references.count; to++)
-            row[to->word] = input->new_ids[to->column->target][row[to->word]];
+            all |= row[to->word] = input->new_ids[to->column->target][row[to->word]];
     }
-    return bulk_add(input->into->bulk, id, input->new_ids[TABLE_tasks][task], rows->rows, (size_t)rows->count);
+    for (row_id number = 0; id == TABLE_samples && all >= 0 && number < rows->count; number++) {
+        const struct sample_row *sample = table_row(rows, number);
+        all = process_at(input->into, thread_at(input->into, sample->thread)->process)->shard == sample->shard ? all
+                                                                                                               : NO_ROW;
+    }
+    return all >= 0;
 }
 
-static bool add_archive(struct profile *merge, struct archive *archive, unsigned traits_left_out, struct error *error)
+static bool add_bulk(const struct input *input, const char *path, struct error *error)
+{
+    const struct profile *from = input->from;
+    for (row_id task = 0; task < from->tasks.count; task++) {
+        row_id new_task = input->new_ids[TABLE_tasks][task];
+        if (from->job_summary.count)
+            activity_note("reading the archive", task, from->tasks.count);
+        for (int id = 0; new_task != NO_ROW && id < TABLE_COUNT; id++) {
+            if (!(schema[id].traits & BULK))
+                continue;
+            struct table rows = profile_task_rows(from, id, task_at(from, task)), *copy = input->copy;
+            table_truncate(copy, 0);
+            if (!rows.count || !table_extend(copy, (size_t)rows.count * rows.row_size))
+                continue;
+            /* The reader still needs its own keys to find the next task. */
+            rows.rows = memcpy(copy->rows, rows.rows, (size_t)copy->count);
+            if (!translate_rows(input, id, &rows))
+                return fail(error, "%s is damaged: rank %d has a thread of another shard", path,
+                            task_at(from, task)->rank);
+            bulk_add(input->into->bulk, id, new_task, rows.rows, (size_t)rows.count);
+        }
+    }
+    input->into->samples.failed = input->copy->failed;
+    return profile_is_whole(from, error);
+}
+
+bool merge_archive(struct profile *merge, struct archive *archive, struct error *error)
 {
     row_id counts[TABLE_COUNT];
     for (int id = 0; id < TABLE_COUNT; id++)
         counts[id] = merge->tables[id].count;
-    struct input input = {.into = merge, .from = archive->profile};
-    bool added = add_tables(&input, traits_left_out, error) && archive_scan(archive, add_task_rows, &input, error) &&
+    struct table copy;
+    table_init(&copy, 1, 0);
+    struct input input = {.into = merge, .from = archive->profile, .copy = &copy};
+    bool added = add_tables(&input, BULK | DERIVED, error) && add_bulk(&input, archive->path, error) &&
                  profile_is_whole(merge, error);
     forget_ids(&input);
+    table_clear(&copy);
     for (int id = 0; !added && id < TABLE_COUNT; id++)
         if (schema[id].traits & OF_SHARD)
             table_truncate(&merge->tables[id], counts[id]);
     bulk_truncate(merge->bulk, merge->tasks.count);
     return added;
-}
-
-bool merge_archive(struct profile *merge, struct archive *input, struct error *error)
-{
-    return add_archive(merge, input, BULK | DERIVED, error);
 }
 
 bool merge_file(struct profile *merge, const char *path, struct error *error)
@@ -138,18 +168,5 @@ bool merge_notes(struct profile *merge, const struct profile *notes, struct erro
 
 bool merge_finish(struct profile *merge, struct error *error)
 {
-    return order_rows(merge, error) && (merge->job_summary.count || summary_compute(merge, error));
-}
-
-struct profile *merge_load(const char *path, const char *folder, struct error *error)
-{
-    struct archive input;
-    struct profile *merge = merge_start(folder);
-    bool loaded = archive_open(&input, path, ARCHIVE_ALL, error) && (merge || fail_memory(error)) &&
-                  add_archive(merge, &input, BULK, error);
-    archive_close(&input);
-    if (loaded && merge_finish(merge, error))
-        return merge;
-    profile_destroy(merge);
-    return NULL;
+    return order_rows(merge, error) && summary_compute(merge, error);
 }

@@ -14,7 +14,7 @@ struct profile *merge_start(const char *folder);
  * After a failure, none of the input's measurements is in the merge, which can go on unless profile_is_whole says that
  * the fault was its own.
  */
-bool merge_archive(struct profile *merge, struct archive *input, struct error *error);
+bool merge_archive(struct profile *merge, struct archive *archive, struct error *error);
 bool merge_file(struct profile *merge, const char *path, struct error *error);
 
 /* Adds a profile that has no shard, such as an allocation. */
@@ -22,6 +22,3 @@ bool merge_notes(struct profile *merge, const struct profile *notes, struct erro
 
 /* Puts the rows in order, and computes the summary. Nothing can be merged in afterwards. */
 bool merge_finish(struct profile *merge, struct error *error);
-
-/* A merge of one file, which keeps the summary that it has. NULL with the reason if it is no sound archive. */
-struct profile *merge_load(const char *path, const char *folder, struct error *error);

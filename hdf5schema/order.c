@@ -67,8 +67,7 @@ static void order_level(struct ordering *ordering, struct entry *entries, row_id
             entries[level.count++] = entries[i];
         else
             ordering->new_ids[ordering->id][entries[i].row] = NO_ROW;
-    if (!(schema[ordering->id].traits & DERIVED))
-        table_sort(&level, compare_entries, ordering);
+    table_sort(&level, compare_entries, ordering);
     for_each_row (const struct entry, entry, &level)
         ordering->new_ids[ordering->id][entry->row] = table_append(ordered, table_row(ordering->table, entry->row));
 }

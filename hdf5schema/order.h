@@ -4,7 +4,7 @@
 #include "hdf5schema/profile.h"
 
 /*
- * Sorts every table but the DERIVED ones by its key, with a row after any of its own table that it refers to. A shard
+ * Sorts every table by its key, with a row after any of its own table that it refers to. A shard
  * that a later row with its key hides is dropped, with all that refers to it.
  */
 bool order_rows(struct profile *merge, struct error *error);

@@ -6,6 +6,7 @@
 #include "common/basics.h"
 #include "common/text.h"
 #include "hdf5schema/bulk.h"
+#include "hdf5schema/stream.h"
 
 struct profile *profile_create(void)
 {
@@ -13,6 +14,7 @@ struct profile *profile_create(void)
     if (!profile)
         return NULL;
     profile->bulk = NULL;
+    profile->stream = NULL;
     text_pool_init(&profile->texts);
     for (int id = 0; id < TABLE_COUNT; id++) {
         size_t key_size = 0;
@@ -27,6 +29,7 @@ void profile_destroy(struct profile *profile)
 {
     if (!profile)
         return;
+    stream_destroy(profile->stream);
     bulk_destroy(profile->bulk);
     text_pool_clear(&profile->texts);
     for (int id = 0; id < TABLE_COUNT; id++)
@@ -45,7 +48,9 @@ bool profile_is_whole(const struct profile *profile, struct error *error)
     bool failed = profile->texts.entries.failed;
     for (int id = 0; id < TABLE_COUNT; id++)
         failed = failed || profile->tables[id].failed;
-    return failed ? fail_memory(error) : !profile->bulk || bulk_is_whole(profile->bulk, error);
+    return failed          ? fail_memory(error)
+           : profile->bulk ? bulk_is_whole(profile->bulk, error)
+                           : !profile->stream || stream_is_whole(profile->stream, error);
 }
 
 /* The keys of these tables are all 32-bit numbers. */
@@ -68,7 +73,10 @@ void profile_sort(struct profile *profile)
 int task_key_compare(const void *a, const void *b, void *unused)
 {
     (void)unused;
-    return compare_keys(a, b, &(struct table){.key_size = sizeof(struct task_key)});
+    const struct task_key *left = a, *right = b;
+    return left->rank != right->rank   ? COMPARE(left->rank, right->rank)
+           : left->step != right->step ? COMPARE(left->step, right->step)
+                                       : COMPARE(left->shard, right->shard);
 }
 
 /* The first row that compares to the task with at least this result. */
@@ -92,6 +100,8 @@ struct span profile_task_span(const struct table *table, struct task_key task)
 
 struct table profile_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task)
 {
+    if (profile->stream)
+        return stream_get(profile->stream, id, (row_id)(task - task_at(profile, 0)));
     if (profile->bulk)
         return bulk_get(profile->bulk, id, (row_id)(task - task_at(profile, 0)));
     const struct table *table = &profile->tables[id];

@@ -17,7 +17,8 @@ struct profile {
         };
         struct table tables[TABLE_COUNT];
     };
-    struct bulk *bulk; /* once merged: holds the rows of the BULK tables, which then stay empty */
+    struct bulk *bulk;     /* once merged: holds the rows of the BULK tables, which then stay empty */
+    struct stream *stream; /* or those rows are still in the file */
 };
 
 /* NULL when out of memory. */
@@ -40,7 +41,7 @@ static inline const char *profile_text(const struct profile *profile, text_id id
     return text_pool_get(&profile->texts, id);
 }
 
-/* False if memory ran out while anything was added, or bulk rows could not be kept. */
+/* False if memory ran out while anything was added, or BULK rows could not be read or kept. */
 bool profile_is_whole(const struct profile *profile, struct error *error);
 
 /* Puts the tasks and the BULK tables in order. A merged profile is in order. */

@@ -44,6 +44,13 @@ void record_layout_widen(struct record_layout *layout, size_t column, size_t wid
     }
 }
 
+void record_layout_adopt(struct record_layout *layout, size_t column, hid_t stored_type)
+{
+    if (layout->table->columns[column].type == COLUMN_TEXT)
+        record_layout_widen(layout, column, H5Tget_size(stored_type));
+    hdf5_close(stored_type);
+}
+
 hid_t record_column_type(const struct record_layout *layout, size_t column)
 {
     enum column_type type = layout->table->columns[column].type;
@@ -93,13 +100,17 @@ void record_pack(const struct record_layout *layout, const struct profile *profi
     }
 }
 
-void record_unpack(const struct record_layout *layout, struct profile *profile, const void *record, void *row)
+void record_unpack(const struct record_layout *layout, struct profile *profile, const void *record,
+                   bool follows_another, void *row)
 {
     const char *from = record;
     char *to = row;
     for (size_t i = 0; i < layout->table->column_count; i++) {
         const struct column *column = &layout->table->columns[i];
-        if (column->type == COLUMN_TEXT) {
+        if (column->type == COLUMN_TEXT && follows_another &&
+            memcmp(from, from - layout->size, layout->widths[i]) == 0) {
+            memcpy(to, to - layout->table->row_size, sizeof(text_id));
+        } else if (column->type == COLUMN_TEXT) {
             char text[PROFILE_TEXT_SIZE];
             size_t length = strnlen(from, layout->widths[i]);
             memcpy(text, from, length);

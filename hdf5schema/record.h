@@ -24,6 +24,9 @@ void record_layout_init(struct record_layout *layout, enum table_id table);
 /* Makes a text column at least this wide. */
 void record_layout_widen(struct record_layout *layout, size_t column, size_t width);
 
+/* Likewise, for a text column of a file. Closes the type. */
+void record_layout_adopt(struct record_layout *layout, size_t column, hid_t stored_type);
+
 /* The caller closes these types. */
 hid_t record_column_type(const struct record_layout *layout, size_t column);
 hid_t record_type(const struct record_layout *layout);
@@ -32,7 +35,10 @@ hid_t record_type(const struct record_layout *layout);
 size_t record_batch(const struct record_layout *layout);
 
 void record_pack(const struct record_layout *layout, const struct profile *profile, const void *row, void *record);
-void record_unpack(const struct record_layout *layout, struct profile *profile, const void *record, void *row);
+
+/* If the record and the row both follow another in memory, a text that is repeated costs little. */
+void record_unpack(const struct record_layout *layout, struct profile *profile, const void *record,
+                   bool follows_another, void *row);
 
 /* The dataset's space with some rows selected. The caller closes it. */
 hid_t record_selection(hid_t dataset, hsize_t first, hsize_t count);

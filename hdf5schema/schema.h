@@ -57,12 +57,13 @@
     C(KEY, INT32,       line,         none)      \
     C(KEY, ROW_OR_NONE, inlined_into, sources)
 
-#define LOCATION_COLUMNS(C)                    \
-    C(KEY,   ROW,         module,   modules)   \
-    C(KEY,   INT64,       address,  none)      \
-    C(VALUE, INT32,       detail,   none)      \
-    C(VALUE, ROW,         function, functions) \
-    C(VALUE, ROW_OR_NONE, source,   sources)
+#define LOCATION_COLUMNS(C)                      \
+    C(KEY,   ROW,         module,     modules)   \
+    C(KEY,   INT64,       address,    none)      \
+    C(VALUE, INT32,       detail,     none)      \
+    C(VALUE, ROW,         function,   functions) \
+    C(VALUE, ROW_OR_NONE, source,     sources)   \
+    C(VALUE, INT32,       slow_build, none)
 
 #define STACK_COLUMNS(C)                     \
     C(KEY, ROW_OR_NONE, parent,   stacks)    \
@@ -171,6 +172,7 @@
     C(VALUE, INT32, signal,         none)  \
     C(VALUE, INT64, cpu_ns,         none)  \
     C(VALUE, INT64, clock_ns,       none)  \
+    C(VALUE, INT64, disk_wait_ns,   none)  \
     C(VALUE, INT64, peak_rss_bytes, none)  \
     USAGE_COLUMNS(C)
 
@@ -215,6 +217,7 @@
     C(VALUE, INT64, start_ns,      none) \
     C(VALUE, INT64, length_ns,     none) \
     C(VALUE, INT64, cpu_ns,        none) \
+    C(VALUE, INT64, waiting_ns,    none) \
     C(VALUE, INT64, rss_bytes,     none) \
     C(VALUE, INT64, read_bytes,    none) \
     C(VALUE, INT64, written_bytes, none)
@@ -269,6 +272,11 @@
     C(KEY, TEXT,        node, none)  \
     C(KEY, ROW_OR_NONE, step, steps)
 
+#define EVIDENCE_COLUMNS(C)     \
+    C(KEY,   TEXT, name,  none) \
+    C(VALUE, REAL, value, none) \
+    C(VALUE, TEXT, about, none)
+
 #define EVENT_SUMMARY_COLUMNS(C)         \
     C(KEY,   TEXT,  name,          none) \
     C(VALUE, TEXT,  unit,          none) \
@@ -278,6 +286,8 @@
     C(VALUE, INT32, usual_break,   none) \
     C(VALUE, INT32, functions,     none) \
     C(VALUE, REAL,  total,         none) \
+    C(VALUE, REAL,  mpi,           none) \
+    C(VALUE, REAL,  openmp,        none) \
     C(VALUE, REAL,  kernel,        none) \
     C(VALUE, REAL,  unsampled,     none)
 
@@ -285,6 +295,7 @@
     C(VALUE, TEXT,  event,     none) \
     C(VALUE, TEXT,  function,  none) \
     C(VALUE, TEXT,  module,    none) \
+    C(VALUE, TEXT,  caller,    none) \
     C(VALUE, TEXT,  file,      none) \
     C(VALUE, INT32, line,      none) \
     C(VALUE, REAL,  total,     none) \
@@ -333,6 +344,7 @@
     T(timeline,           bin,              "/timeline",          BIN_COLUMNS,              BULK)               \
     T(job_summary,        job_summary,      "/summary/job",       JOB_SUMMARY_COLUMNS,      DERIVED | BRIEF)    \
     T(gaps,               gap,              "/summary/gaps",      GAP_COLUMNS,              DERIVED)            \
+    T(evidence,           evidence,         "/summary/evidence",  EVIDENCE_COLUMNS,         DERIVED | BRIEF)    \
     T(event_summaries,    event_summary,    "/summary/events",    EVENT_SUMMARY_COLUMNS,    DERIVED | BRIEF)    \
     T(count_summaries,    count_summary,    "/summary/counts",    COUNT_SUMMARY_COLUMNS,    DERIVED | BRIEF)    \
     T(function_summaries, function_summary, "/summary/functions", FUNCTION_SUMMARY_COLUMNS, DERIVED | BRIEF)
@@ -373,6 +385,12 @@ enum location_detail {
     DETAIL_OFFSET, /* where its function starts, but not that function's name */
     DETAIL_NAME,
     DETAIL_LINE,
+};
+
+/* locations.slow_build: what the debug information says of the compiler's options. */
+enum slow_build {
+    BUILT_WITHOUT_OPTIMISING = 1,
+    BUILT_WITH_CHECKS = 2,
 };
 
 /* samples.walk_end: why the stack has no further caller. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "hdf5schema/breakdown.h"
+#include "hdf5schema/evidence.h"
 #include "hdf5schema/formula.h"
 
 /* The kernel's share and the unsampled one have columns of their own. */
@@ -22,6 +22,7 @@ static void add_function(struct profile *profile, text_id event, const struct gr
                                        .most_rank = function->most_rank};
     for_each_row (const struct group, line, lines) {
         if (line->key.function == row.function && line->key.module == row.module) {
+            row.caller = line->key.caller;
             row.file = line->key.file;
             row.line = line->key.line;
             break;
@@ -39,6 +40,8 @@ static void add_event(struct profile *profile, text_id name, const struct breakd
                                     .whole_samples = functions->walk_ends[WALK_ENTRY],
                                     .usual_break = WALK_ENTRY,
                                     .total = functions->total,
+                                    .mpi = functions->in[IN_MPI],
+                                    .openmp = functions->in[IN_OPENMP],
                                     .kernel = functions->kernel,
                                     .unsampled = functions->unsampled};
     for_each_row (const struct event_row, event, &profile->events)
@@ -62,8 +65,9 @@ static bool summarise_event(struct profile *profile, text_id name, struct error 
 {
     struct breakdown functions, lines = {0};
     bool computed =
-        breakdown_compute(&functions, profile, name, (struct grouping){.keys = BY_MODULE | BY_FUNCTION}, error) &&
-        breakdown_compute(&lines, profile, name, (struct grouping){.keys = BY_CODE}, error);
+        breakdown_compute(&functions, profile, name, (struct grouping){.keys = BY_MODULE | BY_FUNCTION | AS_CALLS},
+                          error) &&
+        breakdown_compute(&lines, profile, name, (struct grouping){.keys = (BY_CODE & ~BY_CALLER) | AS_CALLS}, error);
     if (computed)
         add_event(profile, name, &functions, &lines.groups);
     table_clear(&functions.groups);
@@ -83,5 +87,6 @@ bool summary_compute(struct profile *profile, struct error *error)
             !summarise_event(profile, name, error))
             return false;
     }
-    return summary_compute_counts(profile, error) && profile_is_whole(profile, error);
+    return summary_compute_counts(profile, error) && evidence_compute(profile, error) &&
+           profile_is_whole(profile, error);
 }

@@ -136,6 +136,7 @@ int shard_folder_read(struct shard_folder *folder, struct profile *merge, int64_
 
 void shard_folder_forget_read(struct shard_folder *folder)
 {
+    folder->owner = 0;
     for_each_row (struct shard_entry, entry, &folder->entries)
         entry->state = entry->state == SHARD_READ ? SHARD_GONE : entry->state;
 }

@@ -147,7 +147,7 @@ static bool print_grouped(FILE *to, const struct view *view, struct profile *pro
                           struct error *error)
 {
     static struct figures figures;
-    struct grouping grouping = {view->keys, view->has_cores ? &view->cores : NULL};
+    struct grouping grouping = {.keys = view->keys, .cores = view->has_cores ? &view->cores : NULL};
     bool printed = figures_compute(&figures, profile, event, view->with_other_events, grouping, error) &&
                    (figures.events[0].groups.count || !view->has_cores || say_which_cores(profile, error)) &&
                    print_figures(to, view, &figures, error);

@@ -23,6 +23,19 @@ struct words words_seconds(double seconds)
     return words;
 }
 
+struct words words_core_time(double seconds)
+{
+    double value = seconds < 120 ? seconds : seconds < 7200 ? seconds / 60 : seconds / 3600;
+    struct words words = words_number(value);
+    if (value < 100)
+        snprintf(words.text, sizeof words.text, "%.*f", value < 10 ? 2 : 1, value);
+    text_append(words.text, sizeof words.text, " core-%s",
+                seconds < 120    ? "seconds"
+                : seconds < 7200 ? "minutes"
+                                 : "hours");
+    return words;
+}
+
 struct words words_number(double number)
 {
     struct words words = {""};

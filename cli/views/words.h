@@ -16,6 +16,9 @@ static inline struct words words_duration(int64_t nanoseconds)
     return words_seconds((double)nanoseconds / 1e9);
 }
 
+/* "512 core-hours", "3.20 core-seconds" */
+struct words words_core_time(double seconds);
+
 /* "46,120,337" */
 struct words words_number(double number);
 

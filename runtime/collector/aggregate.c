@@ -1,5 +1,10 @@
 #include "runtime/collector/aggregate.h"
 
+#include <string.h>
+
+#include "common/basics.h"
+#include "hdf5schema/runtimes.h"
+
 #define OTHERS "[others]"
 
 static row_id other_threads(struct profile *profile, int32_t rank)
@@ -79,6 +84,31 @@ static row_id place_folded(const struct aggregate *aggregate, struct sample_row 
     return leaf == NO_ROW ? NO_ROW : place(aggregate, sample, &leaf, 1, 0);
 }
 
+/* Functions have no names yet, so their files decide. */
+static bool is_waiting(struct aggregate *aggregate, row_id stack)
+{
+    const struct profile *profile = aggregate->profile;
+    struct table *runtimes = &aggregate->runtimes;
+    while (runtimes->row_size && runtimes->count <= stack && !runtimes->failed) {
+        const struct stack_row *next = stack_at(profile, runtimes->count);
+        enum runtime frame = runtime_of_module(
+            profile_text(profile, module_at(profile, location_at(profile, next->location)->module)->path));
+        table_append(runtimes, &(uint8_t){(uint8_t)runtime_after(
+                                   next->parent == NO_ROW ? OWN_CODE : runtimes->rows[next->parent], frame)});
+    }
+    return stack < runtimes->count && runtimes->rows[stack] != OWN_CODE;
+}
+
+/* The time that a sample of the first event of time stands for, or 0. */
+static int64_t time_of_sample(const struct profile *profile, row_id event)
+{
+    for (row_id id = 0; id <= event && id < profile->events.count; id++)
+        if (strcmp(profile_text(profile, event_at(profile, id)->unit), UNIT_EVENTS) != 0 &&
+            event_at(profile, id)->hertz)
+            return id == event ? SECOND / event_at(profile, id)->hertz : 0;
+    return 0;
+}
+
 void aggregate_add(struct aggregate *aggregate, const struct sample_origin *origin, const struct walk *walk,
                    int64_t weight)
 {
@@ -95,4 +125,6 @@ void aggregate_add(struct aggregate *aggregate, const struct sample_origin *orig
         return;
     sample_at(aggregate->profile, id)->samples++;
     sample_at(aggregate->profile, id)->weight += weight;
+    if (is_waiting(aggregate, sample.stack))
+        origin->thread->process->waiting_ns += time_of_sample(aggregate->profile, origin->event);
 }

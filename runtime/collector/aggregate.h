@@ -13,7 +13,8 @@ struct aggregate {
     struct profile *profile;
     struct unwinder *unwinder;
     struct row_budget budget;
-    int64_t epoch; /* added to a record's time, gives the time since 1970 */
+    struct table runtimes; /* a byte for each stack: see hdf5schema/runtimes.h */
+    int64_t epoch;         /* added to a record's time, gives the time since 1970 */
 };
 
 struct sample_origin {

@@ -14,7 +14,8 @@
 struct task_meter {
     int32_t rank; /* the key */
     bool is_due, is_closed;
-    int64_t resident, peak;
+    bool waits_for_disk;
+    int64_t resident, peak, waiting_ns, disk_wait_ns;
     struct usage living; /* of its living processes, with the children that they have waited for */
     struct usage seen;   /* the most that this has been */
     struct timeline timeline;
@@ -27,7 +28,7 @@ struct meter {
     struct nested nested;
     struct node_memory node;
     struct memory_totals totals;
-    int64_t started, next_thread_poll;
+    int64_t started, last_poll, next_thread_poll;
     bool reads_all; /* in this poll */
 };
 
@@ -93,12 +94,17 @@ static void poll_process(void *context, struct process *process)
     struct meter *meter = context;
     struct task_meter *task = task_meter_of(meter, process->rank);
     struct memory *memory = &process->memory;
+    if (task) {
+        task->waiting_ns += process->waiting_ns;
+        process->waiting_ns = 0;
+    }
     if (!task || !task_meter_of(meter, process->task) ||
         (process->forked_from && processes_share_memory(process->pid, process->forked_from)) ||
         !procfs_read_memory(process->living_tid, memory)) {
         *memory = (struct memory){0};
         return;
     }
+    task->waits_for_disk = task->waits_for_disk || memory->waits_for_disk;
     task->resident += memory->resident;
     task->peak = MAX(task->peak, memory->peak);
     meter->totals.resident += memory->resident;
@@ -142,6 +148,7 @@ static struct task_row row_of(struct meter *meter, const struct task *task, cons
                            .pid = task->pid,
                            .clock_ns = IS_NESTED(task->rank) ? nested_clock(&meter->nested, task->rank)
                                                              : bundles_clock(&meter->tasks->bundles, task->clock),
+                           .disk_wait_ns = measured->disk_wait_ns,
                            .peak_rss_bytes = measured->peak};
     *usage_of(&row) = task_usage(task, measured->seen);
     task_close_row(task, &row);
@@ -167,10 +174,12 @@ static void advance(struct meter *meter, const struct task *task, struct task_me
         measured->peak = MAX(measured->peak, task->exit.accounts.peak_rss_bytes);
     timeline_note_memory(&measured->timeline, measured->resident);
     usage_raise(&measured->seen, &measured->living);
+    measured->disk_wait_ns +=
+        measured->waits_for_disk && meter->last_poll ? MIN(now - meter->last_poll, 2 * METER_INTERVAL) : 0;
     if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
         return;
     struct task_row row = row_of(meter, task, measured);
-    struct progress progress = {now, row.cpu_ns, row.read_bytes, row.written_bytes};
+    struct progress progress = {now, row.cpu_ns, row.read_bytes, row.written_bytes, measured->waiting_ns};
     if (is_launcher)
         leave_out_nested(meter, &progress);
     timeline_advance(&measured->timeline, progress);
@@ -191,6 +200,7 @@ static void poll_all(struct meter *meter, bool reads_threads)
         if (!measured)
             continue;
         measured->resident = 0;
+        measured->waits_for_disk = false;
         measured->living = (struct usage){0};
         measured->is_due = timeline_is_due(&measured->timeline, now);
     }
@@ -201,6 +211,7 @@ static void poll_all(struct meter *meter, bool reads_threads)
     processes_visit(meter->sampler->processes, distrust_if_gone, meter);
     for_each_row (struct task_meter, measured, &meter->task_meters)
         advance(meter, tasks_find(meter->tasks, measured->rank), measured, now);
+    meter->last_poll = now;
     if (reads_threads) {
         processes_visit_threads(meter->sampler->processes, poll_thread, meter);
         int64_t rest = MIN((start - meter->started) / 20, LONGEST_THREAD_INTERVAL);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "common/basics.h"
+#include "runtime/symbols/build_options.h"
 #include "runtime/symbols/names.h"
 #include "runtime/symbols/sites.h"
 
@@ -15,6 +16,7 @@ struct unit {
     Dwarf_Addr bias;
     Dwarf_Die die;
     const char *folder; /* where it was compiled, or NULL */
+    int32_t slow_build;
     bool found_any;
 };
 
@@ -140,6 +142,7 @@ static void set_line(struct unit *unit, struct site *site, Dwarf_Die *die, const
     }
     location->source = add_source(unit, site, dwarf_linesrc(line, NULL, NULL), number);
     location->detail = DETAIL_LINE;
+    location->slow_build = unit->slow_build;
     unit->found_any = true;
 }
 
@@ -158,6 +161,7 @@ bool sites_find_lines(const struct sites *sites, Dwfl_Module *file, int64_t dead
         Dwarf_Die split;
         bool is_split = type == DW_UT_skeleton &&
                         dwarf_cu_info(handle, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 && split.addr;
+        unit.slow_build = build_options_judge(text_attribute(is_split ? &split : &unit.die, DW_AT_producer));
         walk_scopes(&unit, is_split ? &split : &unit.die, NULL, 0);
         visit_sites(&unit, &unit.die, set_line, NULL);
     }

@@ -170,7 +170,8 @@ bool procfs_read_memory(pid_t tid, struct memory *memory)
         return false;
     *memory = (struct memory){.resident = 1024 * value_of(text, "\nVmRSS"),
                               .peak = 1024 * value_of(text, "\nVmHWM"),
-                              .anonymous = 1024 * value_of(text, "\nRssAnon")};
+                              .anonymous = 1024 * value_of(text, "\nRssAnon"),
+                              .waits_for_disk = strstr(text, "\nState:\tD")};
     return true;
 }
 

@@ -35,6 +35,7 @@ void procfs_read_ended_io(struct usage *usage);
 
 struct memory {
     int64_t resident, peak, anonymous;
+    bool waits_for_disk; /* the thread is in an uninterruptible sleep */
 };
 /* Of the process that has this thread. Once the first thread has ended, only another shows the memory. */
 bool procfs_read_memory(pid_t tid, struct memory *memory);

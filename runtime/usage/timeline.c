@@ -28,9 +28,9 @@ static void halve(struct timeline *timeline)
 void timeline_advance(struct timeline *timeline, struct progress progress)
 {
     struct progress *end = &timeline->edges[timeline->closed + 1];
-    *end =
-        (struct progress){MAX(end->time, progress.time), MAX(end->cpu_ns, progress.cpu_ns),
-                          MAX(end->read_bytes, progress.read_bytes), MAX(end->written_bytes, progress.written_bytes)};
+    *end = (struct progress){MAX(end->time, progress.time), MAX(end->cpu_ns, progress.cpu_ns),
+                             MAX(end->read_bytes, progress.read_bytes), MAX(end->written_bytes, progress.written_bytes),
+                             MAX(end->waiting_ns, progress.waiting_ns)};
     if (!timeline_is_due(timeline, progress.time))
         return;
     if (++timeline->closed == TIMELINE_BINS)
@@ -47,6 +47,7 @@ void timeline_write(const struct timeline *timeline, struct bin_row row, struct 
         row.start_ns = from->time;
         row.length_ns = to->time - from->time;
         row.cpu_ns = to->cpu_ns - from->cpu_ns;
+        row.waiting_ns = to->waiting_ns - from->waiting_ns;
         row.rss_bytes = timeline->rss_bytes[bin];
         row.read_bytes = to->read_bytes - from->read_bytes;
         row.written_bytes = to->written_bytes - from->written_bytes;

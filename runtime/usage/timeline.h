@@ -8,8 +8,8 @@
 #define TIMELINE_FIRST_WIDTH (250 * MILLISECOND)
 
 struct progress {
-    int64_t time;                              /* since 1970 */
-    int64_t cpu_ns, read_bytes, written_bytes; /* so far */
+    int64_t time;                                          /* since 1970 */
+    int64_t cpu_ns, read_bytes, written_bytes, waiting_ns; /* so far */
 };
 
 struct timeline {

@@ -44,14 +44,14 @@ static row_id location_of(struct profile *profile, unsigned site)
     row_id module =
         table_intern(&profile->modules,
                      &(struct module_row){.path = numbered(profile, "/opt/ocean/lib/libpart.so.", function % MODULES)});
-    row_id id = table_find(&profile->locations, &(struct location_row){module, 16 * (int64_t)site, 0, 0, 0});
+    row_id id = table_find(&profile->locations, &(struct location_row){module, 16 * (int64_t)site, 0, 0, 0, 0});
     if (id != NO_ROW)
         return id;
     row_id named =
         table_intern(&profile->functions,
                      &(struct function_row){numbered(profile, "ocean::dynamics::advance_tracer_", function), module});
     return table_append(&profile->locations,
-                        &(struct location_row){module, 16 * (int64_t)site, DETAIL_NAME, named, NO_ROW});
+                        &(struct location_row){module, 16 * (int64_t)site, DETAIL_NAME, named, NO_ROW, 0});
 }
 
 /* Path N is called from path N / 3, under eight frames of start-up code. */
@@ -72,7 +72,8 @@ static void add_timeline(struct profile *profile, int32_t rank, int64_t start, i
     while (progress.time < start + length) {
         int64_t stride = MAX(TIMELINE_FIRST_WIDTH, length / 200) + below(1000000);
         progress = (struct progress){progress.time + stride, progress.cpu_ns + stride - below(2000000), 0,
-                                     progress.written_bytes + (below(8) ? 0 : 1 << 20)};
+                                     progress.written_bytes + (below(8) ? 0 : 1 << 20),
+                                     progress.waiting_ns + below(9) * PERIOD};
         timeline_note_memory(&timeline, (INT64_C(1) << 30) + 4096 * (int64_t)below(64));
         timeline_advance(&timeline, progress);
     }
@@ -125,7 +126,8 @@ static int no_file(void *context, row_id module)
 static bool write_shard(struct job *job, int step, int node)
 {
     struct profile *profile = profile_create();
-    struct aggregate aggregate = {profile, unwinder_create(profile, NULL, 0), budget_rows(plan.node_ranks), 0};
+    struct aggregate aggregate = {
+        .profile = profile, .unwinder = unwinder_create(profile, NULL, 0), .budget = budget_rows(plan.node_ranks)};
     int64_t length = plan.samples * PERIOD + SECOND, start = START + step * length;
     text_id time = profile_intern(profile, "time");
     seed = (unsigned)(step * plan.nodes + node);

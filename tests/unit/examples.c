@@ -20,7 +20,7 @@ static row_id add_location(struct profile *profile, unsigned number, bool has_li
         table_intern(&profile->modules, &(struct module_row){.path = numbered(profile, "/lib/ü", number % 3)});
     row_id function =
         table_intern(&profile->functions, &(struct function_row){numbered(profile, "f", number % 12), module});
-    struct location_row location = {module, number, has_line ? DETAIL_LINE : DETAIL_NAME, function, NO_ROW};
+    struct location_row location = {module, number, has_line ? DETAIL_LINE : DETAIL_NAME, function, NO_ROW, 0};
     if (has_line) {
         row_id file = table_intern(&profile->files, &(struct file_row){numbered(profile, "source", number % 5)});
         row_id caller = table_intern(&profile->sources, &(struct source_row){function, file, 1, NO_ROW});

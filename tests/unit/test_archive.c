@@ -41,7 +41,14 @@ static struct profile *whole_job(struct profile *merge)
 
 static struct profile *load(const char *name)
 {
-    return merge_load(scratch_path(name), "/nonexistent", &error);
+    struct profile *profile = archive_read(scratch_path(name), ARCHIVE_ALL, &error);
+    for (row_id task = 0; profile && task < profile->tasks.count; task++)
+        for (int id = TABLE_samples; id <= TABLE_timeline; id++)
+            profile_task_rows(profile, id, task_at(profile, task));
+    if (!profile || profile_is_whole(profile, &error))
+        return profile;
+    profile_destroy(profile);
+    return NULL;
 }
 
 static void an_archive_reads_back_as_it_was_written(void **state)
@@ -132,10 +139,36 @@ static void any_values_come_back_from_packing(void **state)
                                                          .written_bytes = values[random_below(LENGTH(values))]});
     }
     write_example(shard, "shard.h5");
-    struct profile *back = load("shard.h5");
+    struct profile *back = merge_start("/nonexistent");
+    assert_true(merge_file(back, scratch_path("shard.h5"), &error) && merge_finish(back, &error));
     struct table rows = profile_task_rows(back, TABLE_timeline, task_at(back, 0));
     assert_int_equal(rows.count, shard->timeline.count);
     assert_memory_equal(rows.rows, shard->timeline.rows, (size_t)rows.count * rows.row_size);
+    profile_destroy(shard);
+    profile_destroy(back);
+}
+
+static void any_task_is_found_in_a_table_of_many_chunks(void **state)
+{
+    struct profile *shard = example_shard(0, 0, 1);
+    row_id counts[300] = {0};
+    for (int32_t rank = 2; rank < (int32_t)LENGTH(counts); rank++) {
+        table_append(&shard->tasks, &(struct task_row){.rank = rank});
+        counts[rank] = (row_id)random_below(rank % 50 ? (uint64_t)(rank % 3) * 600 + 1 : 12000);
+        for (int32_t bin = 0; bin < counts[rank]; bin++)
+            table_append(&shard->timeline, &(struct bin_row){.rank = rank, .bin = bin, .written_bytes = -rank});
+    }
+    write_example(shard, "shard.h5");
+    struct profile *back = load("shard.h5");
+    for (row_id turn = 0, task = 0; turn < 400; turn++) {
+        task = (row_id)((turn % 4 ? (uint64_t)task + random_below(3) : random_below(1000)) % LENGTH(counts));
+        struct table rows = profile_task_rows(back, TABLE_timeline, task_at(back, task));
+        assert_int_equal(rows.count, counts[task]);
+        if (rows.count)
+            assert_memory_equal(rows.rows, profile_task_rows(shard, TABLE_timeline, task_at(shard, task)).rows,
+                                (size_t)rows.count * rows.row_size);
+    }
+    assert_true(profile_is_whole(back, &error));
     profile_destroy(shard);
     profile_destroy(back);
 }
@@ -218,7 +251,7 @@ static void wrong_references_are_refused(void **state)
     sample_at(shard, 0)->stack = shard->stacks.count;
     assert_refused(shard, "/samples has a wrong stack");
     shard = example_shard(0, 0, 1);
-    sample_at(shard, 0)->rank = 99;
+    sample_at(shard, shard->samples.count - 1)->rank = 99;
     assert_refused(shard, "rank 99 in /samples");
     shard = example_shard(0, 0, 1);
     sample_at(shard, 1)->rank = 1;
@@ -272,7 +305,9 @@ static void cycles_become_the_user_time_that_they_stand_for(void **state)
 UNIT_GROUP("archive", cmocka_unit_test(an_archive_reads_back_as_it_was_written),
            cmocka_unit_test(order_grouping_repeats_and_old_checkpoints_do_not_change_a_merge),
            cmocka_unit_test(a_merge_through_its_scratch_file_gives_the_same),
-           cmocka_unit_test(any_values_come_back_from_packing), cmocka_unit_test(partial_and_missing_nodes_are_named),
+           cmocka_unit_test(any_values_come_back_from_packing),
+           cmocka_unit_test(any_task_is_found_in_a_table_of_many_chunks),
+           cmocka_unit_test(partial_and_missing_nodes_are_named),
            cmocka_unit_test(a_shard_that_fails_half_way_leaves_the_earlier_checkpoint),
            cmocka_unit_test(a_damaged_archive_is_refused_or_read_right), cmocka_unit_test(wrong_references_are_refused),
            cmocka_unit_test(kernel_and_unsampled_time_make_up_the_true_total),
