@@ -11,6 +11,7 @@
 
 int command_run(int argc, char **argv);
 int command_report(int argc, char **argv);
+int command_diff(int argc, char **argv);
 int command_export(int argc, char **argv);
 int command_events(int argc, char **argv);
 int command_merge(int argc, char **argv);

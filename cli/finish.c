@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "cli/advice/advice.h"
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/locate.h"
@@ -35,12 +36,18 @@ static const struct caller {
     {"owner", false, false, true}, /* salloc or the batch step, with its mailbox */
 };
 
-static void tell(const struct gathering *gathering, const struct profile *brief)
+static void tell(const struct gathering *gathering, struct profile *brief)
 {
+    static struct advice advice;
+    struct error ignored;
     char headline[1024], path[2 * PATH_MAX] = "";
     if (brief) {
         overview_headline(headline, sizeof headline, brief);
         complain(0, "%s", headline);
+        advice_give(&advice, brief, &ignored);
+        if (advice.count)
+            complain(0, "%s [%s]%s%s", advice.findings->title, advice.findings->name,
+                     *advice.findings->saving ? " " : "", advice.findings->saving);
     }
     text_append_word(path, sizeof path, gathering->archive);
     complain(0, "see `psprofile report %s`", path);

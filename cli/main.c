@@ -12,7 +12,8 @@ static const struct command {
     const char *help;
 } commands[] = {
     {"run", command_run, "Profile a command, with no Slurm and no root"},
-    {"report", command_report, "Show where a job's time went"},
+    {"report", command_report, "Show where a job's allocation went, and what to change"},
+    {"diff", command_diff, "Compare two jobs"},
     {"export", command_export, "Write a job's stacks for another tool"},
     {"events", command_events, "List what this machine can count and sample"},
     {"merge", command_merge, "Combine archives and shards into one archive"},

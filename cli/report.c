@@ -1,8 +1,8 @@
 #include <stdlib.h>
 
-#include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/inputs.h"
+#include "cli/page/page.h"
 #include "cli/views/overview.h"
 #include "cli/views/view.h"
 #include "common/basics.h"
@@ -12,78 +12,100 @@
 enum {
     BY,
     EVENT,
-    CORE,
+    SORT,
     TOP,
     FORMAT,
-    OUTPUT
+    OUTPUT,
+    FILTERS,
+    FLAG_COUNT = FILTERS + FILTER_COUNT
 };
 
 struct request {
     bool is_overview;
     struct view view;
-    const char *event, *output;
+    const char *input, *event, *output;
 };
 
 static bool understand(struct request *request, const struct flag *flags, struct error *error)
 {
-    *request = (struct request){.event = flags[EVENT].value, .output = flags[OUTPUT].value, .view.top = -1};
-    if (flags[TOP].value && !text_to_number(flags[TOP].value, 0, INT32_MAX, &request->view.top))
-        return fail(error, "--top takes a number of rows, or 0 for all, not \"%s\"", flags[TOP].value);
-    if (!view_set_format(&request->view, flags[FORMAT].value, error) ||
-        !view_set_keys(&request->view, flags[BY].value ? flags[BY].value : "function", error))
+    struct view *view = &request->view;
+    *view = (struct view){.top = -1, .sort = flags[SORT].value, .with_other_events = !flags[EVENT].value};
+    if (!filters_parse(&view->filters, flags + FILTERS, error))
         return false;
-    request->view.with_other_events = !request->event;
-    request->view.has_cores = flags[CORE].value;
-    if (flags[CORE].value && !cpu_mask_parse(&request->view.cores, flags[CORE].value))
-        return fail(error, "--core takes CPU numbers, as in 3 or 0-3,8, not \"%s\"", flags[CORE].value);
-    int64_t top = request->view.top;
-    request->is_overview = !flags[BY].value && !flags[CORE].value && view_is_for_people(&request->view) && top != 0 &&
-                           top <= SUMMARY_FUNCTIONS;
-    return true;
+    if (flags[TOP].value && !text_to_number(flags[TOP].value, 0, INT32_MAX, &view->top))
+        return fail(error, "--top takes a number of rows, or 0 for all, not \"%s\"", flags[TOP].value);
+    const char *format = flags[FORMAT].value                                           ? flags[FORMAT].value
+                         : request->output && text_ends_with(request->output, ".html") ? "html"
+                                                                                       : "text";
+    if (!(view->format = format_find(format, error)) ||
+        !view_set_keys(view, flags[BY].value ? flags[BY].value : "function", error))
+        return false;
+    bool is_whole = !flags[BY].value && !view->sort && !filters_are_given(&view->filters);
+    request->is_overview =
+        is_whole && view->format->print != sheet_print_csv && view->top != 0 && view->top <= SUMMARY_FUNCTIONS;
+    return view->format->print || (is_whole && view->top < 0) ||
+           fail(error, "the page shows the whole job, so it takes no --by, --sort, --top or filter");
 }
 
-static bool report(const struct request *request, struct profile *profile, struct error *error)
+static bool report(struct request *request, struct profile *profile, struct error *error)
 {
     const struct event_summary_row *event = input_event(profile, request->event, error);
-    if (!event && (!request->is_overview || request->event))
+    const struct format *format = request->view.format;
+    if (!event && (request->event || (!request->is_overview && request->view.kind == VIEW_SAMPLES)))
         return false;
     FILE *output = output_open(request->output, error);
     if (!output)
         return false;
-    bool printed = request->is_overview ? overview_print(output, profile, event, request->view.top, error)
-                                        : view_print(output, &request->view, profile, event, error);
+    struct overview overview = {profile, event, request->input, request->view.top};
+    bool printed = !format->print               ? page_write(output, profile, event, error)
+                   : !request->is_overview      ? view_print(output, &request->view, profile, event, error)
+                   : format->audience == PEOPLE ? overview_print(output, &overview, error)
+                                                : overview_print_json(output, &overview, error);
     return output_close(output, error) && printed;
 }
 
 int command_report(int argc, char **argv)
 {
-    struct flag flags[] = {
+    struct flag flags[FLAG_COUNT] = {
         [BY] = {"by", 0, "KEYS",
-                "Break the time down by function, line, file, module, job, step, node, rank, process, thread or core, "
-                "or by several, as in thread,core. event shows each count across the ranks.",
+                "Break the time down by function, line, file, module, caller, mpi, openmp, job, step, node, rank, "
+                "process, "
+                "thread, core or time, or by several, as in thread,core. event shows each count across the ranks.",
                 NULL},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to show. Default: all, side by side.", NULL},
-        [CORE] = {"core", 0, "CPUS", "Only what ran on these CPUs, as in 3 or 0-3,8.", NULL},
+        [SORT] = {"sort", 's', "COLUMN",
+                  "Sort by this column, named as in CSV, such as inclusive or mpi_percent. A leading + or - sets the "
+                  "direction.",
+                  NULL},
         [TOP] = {"top", 'n', "N",
-                 "Show the N largest rows, or all for 0. Default: a screenful of text, and all of CSV.", NULL},
-        [FORMAT] = {"format", 'f', "FORMAT", "text (the default) or csv.", "text"},
+                 "Show the first N rows, or all for 0. Default: a screenful of text, and all of CSV and JSON.", NULL},
+        [FORMAT] = {"format", 'f', "FORMAT", "text (the default), csv, json, or html for a page with the whole job.",
+                    NULL},
         [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output.", NULL},
     };
+    filters_declare(flags + FILTERS);
     int first = arguments_parse(
-        &(struct syntax){"report [ARCHIVE|JOBID] [OPTIONS]",
-                         "Shows where a job's time went. With no archive, takes the newest in this folder.\n"
-                         "For example: psprofile report 4812377 --by line --top 10",
-                         flags, LENGTH(flags), false},
+        &(struct syntax){
+            "report [ARCHIVE|JOBID] [OPTIONS]",
+            "Shows where a job's allocation went, and what to change. With no archive, takes the newest in\n"
+            "this folder. For example:\n"
+            "  psprofile report 4812377\n"
+            "  psprofile report 4812377 --by line --rank 61 --top 10\n"
+            "  psprofile report 4812377 --by mpi,line\n"
+            "  psprofile report 4812377 --by caller --function 'ice::*'\n"
+            "  psprofile report 4812377 --format html -o job.html",
+            flags, LENGTH(flags), false},
         argc, argv);
-    struct request request;
+    struct request request = {.input = argv[first], .event = flags[EVENT].value, .output = flags[OUTPUT].value};
     struct error error;
     if (argc - first > 1)
         return complain(EXIT_USAGE, "report takes one archive; `psprofile merge` combines several");
     if (!understand(&request, flags, &error))
         return complain(EXIT_USAGE, "%s", error.text);
-    struct profile *profile =
-        input_load(argv[first], request.is_overview || !request.view.keys ? ARCHIVE_BRIEF : ARCHIVE_ALL, &error);
+    bool is_brief = request.view.format->print && (request.is_overview || view_is_brief(&request.view));
+    struct profile *profile = input_load(request.input, is_brief ? ARCHIVE_BRIEF : ARCHIVE_ALL, &error);
     bool reported = profile && report(&request, profile, &error);
+    filters_clear(&request.view.filters);
     profile_destroy(profile);
     return reported ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
 }

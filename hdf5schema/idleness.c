@@ -67,6 +67,7 @@ static double measure_holdings(struct profile *profile, struct node_use *nodes)
         cpu_seconds += holding->cpus * stretch.seconds;
     }
     evidence_add(profile, "is_whole_job", is_whole && !has_gaps, NULL);
+    evidence_add(profile, "has_unprofiled_steps", has_gaps, NULL);
     /* A job that uses its hardware threads is measured by them. */
     double core_seconds = summary->held_cpus > 0 ? cpu_seconds * summary->held_cores / summary->held_cpus : 0;
     return (double)summary->cpu_ns / SECOND > 1.1 * core_seconds ? cpu_seconds : core_seconds;

@@ -73,7 +73,7 @@ bool helper_check(const struct options *options)
     char names[MAX_SAMPLED * EVENT_NAME_SIZE + 1] = "", metrics[PATH_MAX];
     for (int i = 0; i < options->events.count; i++)
         text_append(names, sizeof names, "%s%s", i ? "," : "", options->events.events[i].name);
-    job_user_metrics(metrics, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
+    job_user_file(metrics, METRICS_FILE, getenv("XDG_CONFIG_HOME"), getenv("HOME"));
     const char *const argv[] = {"psprofile", "events",       "--check", "--metrics", metrics,
                                 "--count",   options->count, "--",      names,       NULL};
     struct error ignored;

@@ -87,8 +87,8 @@ static void describe_step(spank_t spank, struct job *job)
     job->bind = job->bind && !step.is_batch && id != SLURM_INTERACTIVE_STEP;
     job->launcher = step.slurmstepd;
     char config_home[PATH_MAX], home[PATH_MAX];
-    job_user_metrics(job->user_metrics, environment_text(spank, "XDG_CONFIG_HOME", config_home, PATH_MAX),
-                     environment_text(spank, "HOME", home, PATH_MAX));
+    job_user_file(job->user_metrics, METRICS_FILE, environment_text(spank, "XDG_CONFIG_HOME", config_home, PATH_MAX),
+                  environment_text(spank, "HOME", home, PATH_MAX));
 
     /* Slurm carries the submitter's limit here, after a U if the user asked for that, and applies it just before exec.
      */

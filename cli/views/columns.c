@@ -15,6 +15,7 @@ struct cell {
     enum audience audience;
     const struct view_column *column;
     int index; /* which event or count, for a column that each has */
+    const struct group *row;
     const struct group_key *key;
 };
 
@@ -36,6 +37,11 @@ enum condition {
     USAGE,
     THREAD_USAGE, /* it stays true of a thread in each of that thread's rows */
     MEMORY,
+    INCLUSIVE,
+    CALLER,
+    MODULE,
+    INLINED,
+    IN_RUNTIME, /* for people, only if the job has any time in that one */
     EACH_COUNT,
 };
 
@@ -46,7 +52,7 @@ struct view_column {
     enum condition condition;
     enum figure_kind kind;
     void (*fill)(const struct cell *cell);
-    size_t offset; /* in struct usage */
+    size_t offset; /* in struct usage; or the runtime */
 };
 
 static void add_text(const struct cell *cell, text_id text)
@@ -157,7 +163,8 @@ static void cpu_cell(const struct cell *cell)
 
 static struct group group_of(const struct cell *cell)
 {
-    const struct group *group = table_lookup(&cell->figures->events[cell->index].groups, cell->key);
+    const struct group *group =
+        cell->index ? table_lookup(&cell->figures->events[cell->index].groups, cell->key) : cell->row;
     return group ? *group : (struct group){0};
 }
 
@@ -175,6 +182,40 @@ static void percent_cell(const struct cell *cell)
 static void amount_cell(const struct cell *cell)
 {
     add_amount(cell, group_of(cell).amount);
+}
+
+static void inclusive_percent_cell(const struct cell *cell)
+{
+    double total = cell->figures->events[0].total;
+    add_figure(cell, FIGURE_SHARE, total > 0 ? group_of(cell).inclusive / total : 0);
+}
+
+static void inclusive_cell(const struct cell *cell)
+{
+    add_amount(cell, group_of(cell).inclusive);
+}
+
+static void runtime_cell(const struct cell *cell)
+{
+    add_amount(cell, group_of(cell).in[cell->column->offset]);
+}
+
+static void runtime_percent_cell(const struct cell *cell)
+{
+    struct group group = group_of(cell);
+    add_figure(cell, FIGURE_SHARE, group.amount > 0 ? group.in[cell->column->offset] / group.amount : 0);
+}
+
+static void caller_cell(const struct cell *cell)
+{
+    add_text(cell, cell->key->caller);
+}
+
+static void source_cell(const struct cell *cell)
+{
+    char line[SOURCE_LINE_SIZE];
+    sheet_add(cell->sheet, "%s",
+              source_line(&cell->figures->sources, cell->profile, cell->key->file, cell->key->line, line));
 }
 
 static void samples_cell(const struct cell *cell)
@@ -214,7 +255,8 @@ static void file_cell(const struct cell *cell)
 {
     if (cell->key->file == NO_TEXT && cell->audience == PEOPLE &&
         *profile_text(cell->profile, cell->key->module) != '[')
-        sheet_add(cell->sheet, "(no debug information)");
+        sheet_add(cell->sheet, "(%s%sno debug information)", basename(profile_text(cell->profile, cell->key->module)),
+                  cell->key->module ? ": " : "");
     else
         add_path(cell, cell->key->file, cell->figures->grouping.keys & BY_LINE);
 }
@@ -286,14 +328,22 @@ static const struct view_column view_columns[] = {
     {{"Share", "percent"},                   SAMPLES,        0,           EACH_EVENT,   FIGURE_SHARE,   percent_cell, 0},
     {{"%s", "%s"},                           SAMPLES,        0,           EACH_EVENT,   FIGURE_COUNT,   amount_cell, 0},
     {{"Samples", "samples"},                 SAMPLES,        0,           ALWAYS,       FIGURE_COUNT,   samples_cell, 0},
+    {{"With callees", "inclusive_percent"},  SAMPLES,        0,           INCLUSIVE,    FIGURE_SHARE,   inclusive_percent_cell, 0},
+    {{NULL, "inclusive_%s"},                 SAMPLES,        0,           INCLUSIVE,    FIGURE_COUNT,   inclusive_cell, 0},
+    {{"Own code", "own_code_%s"},            SAMPLES,        0,           IN_RUNTIME,   FIGURE_COUNT,   runtime_cell, OWN_CODE},
+    {{NULL, "mpi_%s"},                       SAMPLES,        0,           IN_RUNTIME,   FIGURE_COUNT,   runtime_cell, IN_MPI},
+    {{"In MPI", "mpi_percent"},              SAMPLES,        0,           IN_RUNTIME,   FIGURE_SHARE,   runtime_percent_cell, IN_MPI},
+    {{"OpenMP waiting", "openmp_percent"},   SAMPLES,        0,           IN_RUNTIME,   FIGURE_SHARE,   runtime_percent_cell, IN_OPENMP},
     {{"Mean per rank", "rank_mean_%s"},      SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   mean_cell, 0},
     {{"Most", "rank_most_%s"},               SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   most_cell, 0},
     {{"On rank", "most_on_rank"},            SAMPLES,        0,           ACROSS_RANKS, FIGURE_COUNT,   most_rank_cell, 0},
     {{"Function", "function"},               SAMPLES,        BY_FUNCTION, ALWAYS,       FIGURE_TEXT,    function_cell, 0},
+    {{"Called from", "caller"},              SAMPLES,        0,           CALLER,       FIGURE_TEXT,    caller_cell, 0},
     {{"File", "file"},                       SAMPLES,        BY_FILE,     ALWAYS,       FIGURE_TEXT,    file_cell, 0},
     {{"Line", "line"},                       SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_COUNT,   line_cell, 0},
-    {{"Module", "module"},                   SAMPLES,        BY_MODULE,   ALWAYS,       FIGURE_TEXT,    module_cell, 0},
-    {{"Inlined function", "inlined"},        SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_TEXT,    inlined_cell, 0},
+    {{"Module", "module"},                   SAMPLES,        BY_MODULE,   MODULE,       FIGURE_TEXT,    module_cell, 0},
+    {{"Inlined function", "inlined"},        SAMPLES,        BY_LINE,     INLINED,      FIGURE_TEXT,    inlined_cell, 0},
+    {{"Source", "source"},                   SAMPLES,        BY_LINE,     ALWAYS,       FIGURE_TEXT,    source_cell, 0},
     {{"Peak memory", "peak_rss_bytes"},      SAMPLES,        0,           MEMORY,       FIGURE_BYTES,   POLLED(peak_bytes)},
     {{"Migrations", "migrations"},           SAMPLES,        0,           THREAD_USAGE, FIGURE_COUNT,   POLLED(usage.migrations)},
     {{"Bound to", "binding"},                SAMPLES,        BY_RANK,     THREAD_USAGE, FIGURE_TEXT,    binding_cell, 0},
@@ -313,13 +363,34 @@ static const struct view_column view_columns[] = {
 };
 // clang-format on
 
+static bool has_inlined(const struct figures *figures)
+{
+    for_each_row (const struct group, row, &figures->events[0].groups)
+        if (row->key.inlined != NO_TEXT)
+            return true;
+    return false;
+}
+
 /* How many times the column appears. A program gets the same columns whatever the job's size. */
 static int appearances(const struct view_column *column, const struct figures *figures, enum audience audience)
 {
     unsigned keys = figures->grouping.keys;
-    if ((keys & column->keys) != column->keys)
+    const struct breakdown *first = figures->events;
+    if ((keys & column->keys) != column->keys || !column->headings[audience])
         return 0;
     switch (column->condition) {
+    case INCLUSIVE:
+        return (keys & WITH_INCLUSIVE) != 0;
+    case CALLER:
+        return keys & BY_CALLER || (keys & AS_CALLS && keys & BY_LINE);
+    case MODULE:
+        return !(keys & AS_CALLS) && (audience == PROGRAMS || !(keys & BY_LINE));
+    case INLINED:
+        return !(keys & AS_CALLS) && (audience == PROGRAMS || has_inlined(figures));
+    case IN_RUNTIME:
+        return !(keys & BY_CODE) &&
+               (audience == PROGRAMS || (column->offset == OWN_CODE ? first->in[IN_MPI] + first->in[IN_OPENMP]
+                                                                    : first->in[column->offset]) > 0);
     case JOB:
         return keys & BY_JOB ||
                (keys & BY_STEP && (audience == PROGRAMS || job_summary_at(figures->profile, 0)->jobs > 1));
@@ -383,7 +454,7 @@ static bool is_on_sheet(const struct cell *cell, int sheet_number)
 }
 
 /* Columns that each event has stay side by side for that event. */
-static void visit_columns(struct cell cell, int sheet_number, void (*visit)(const struct cell *cell))
+static void list_columns(struct cell cell, int sheet_number, struct table *cells)
 {
     for (size_t first = 0, end; first < LENGTH(view_columns); first = end) {
         for (end = first + 1;
@@ -393,13 +464,8 @@ static void visit_columns(struct cell cell, int sheet_number, void (*visit)(cons
         for (cell.index = 0; cell.index < count; cell.index++)
             for (cell.column = view_columns + first; cell.column < view_columns + end; cell.column++)
                 if (is_on_sheet(&cell, sheet_number))
-                    visit(&cell);
+                    table_append(cells, &cell);
     }
-}
-
-static void fill_cell(const struct cell *cell)
-{
-    cell->column->fill(cell);
 }
 
 /* Rows with counts always have usage too, unless they are cores. */
@@ -414,12 +480,22 @@ int columns_sheet_count(struct figures *figures, enum audience audience)
     return audience == PROGRAMS ? 1 : (figures_have_usage(figures) ? COUNTS : 1) + of_counts;
 }
 
-void columns_fill(struct sheet *sheet, struct figures *figures, enum audience audience, int sheet_number)
+void columns_fill(struct sheet *sheet, void *context, enum audience audience, int sheet_number)
 {
-    struct cell cell = {.sheet = sheet, .figures = figures, .profile = figures->profile, .audience = audience};
-    visit_columns(cell, sheet_at(figures, sheet_number), add_heading);
+    struct figures *figures = context;
+    struct table cells;
+    table_init(&cells, sizeof(struct cell), 0);
+    list_columns((struct cell){.sheet = sheet, .figures = figures, .profile = figures->profile, .audience = audience},
+                 sheet_at(figures, sheet_number), &cells);
+    for_each_row (const struct cell, cell, &cells)
+        add_heading(cell);
     for_each_row (const struct group, row, &figures->events[0].groups) {
-        cell.key = &row->key;
-        visit_columns(cell, sheet_at(figures, sheet_number), fill_cell);
+        for_each_row (struct cell, cell, &cells) {
+            cell->row = row;
+            cell->key = &row->key;
+            cell->column->fill(cell);
+        }
     }
+    sheet->cells.failed = sheet->cells.failed || cells.failed;
+    table_clear(&cells);
 }

@@ -7,7 +7,7 @@
 
 bool figures_have_usage(const struct figures *figures)
 {
-    return !(figures->grouping.keys & BY_CODE) && !grouping_needs_cpu(&figures->grouping);
+    return !(figures->grouping.keys & BY_CODE) && !grouping_needs_cpu(&figures->grouping) && !figures->grouping.stacks;
 }
 
 const struct used *figures_used(struct figures *figures, struct group_key key)
@@ -16,9 +16,12 @@ const struct used *figures_used(struct figures *figures, struct group_key key)
     return table_lookup(&figures->used, &key);
 }
 
-static void add_used(struct figures *figures, struct group_key key, const struct usage *usage, int64_t peak_bytes,
-                     text_id binding)
+static void add_used(struct figures *figures, struct task_key task, struct group_key key, const struct usage *usage,
+                     int64_t peak_bytes, text_id binding)
 {
+    if (figures->grouping.tasks &&
+        !grouping_keeps_task(&figures->grouping, table_find(&figures->profile->tasks, &task)))
+        return;
     grouping_apply(&(struct grouping){.keys = figures->grouping.keys}, figures->profile, &key);
     row_id id = table_intern(&figures->used, &(struct used){.key = key});
     if (id == NO_ROW)
@@ -45,23 +48,25 @@ static void add_usage(struct figures *figures)
         key.thread = id;
         /* One with no binding ended before it was ever read. */
         if (thread->binding != NO_TEXT || thread->user_ns || thread->system_ns)
-            add_used(figures, key, usage_of(thread), 0, thread->binding);
+            add_used(figures, task_key_of(process_at(profile, thread->process)), key, usage_of(thread), 0,
+                     thread->binding);
     }
     for (row_id id = 0; (keys & (BY_PROCESS | BY_THREAD)) == BY_PROCESS && id < profile->processes.count; id++)
         if (process_at(profile, id)->peak_rss_bytes)
-            add_used(figures, process_key(profile, id), usage_of(process_at(profile, id)),
-                     process_at(profile, id)->peak_rss_bytes, NO_TEXT);
+            add_used(figures, task_key_of(process_at(profile, id)), process_key(profile, id),
+                     usage_of(process_at(profile, id)), process_at(profile, id)->peak_rss_bytes, NO_TEXT);
     if (keys & (BY_PROCESS | BY_CORE))
         return;
     for_each_row (struct task_row, task, &profile->tasks)
-        add_used(figures, (struct group_key){.step = task->step, .node = task->node, .rank = task->rank},
-                 usage_of(task), task->peak_rss_bytes, task->binding);
-    if (keys != BY_NODE)
+        add_used(figures, task_key_of(task),
+                 (struct group_key){.step = task->step, .node = task->node, .rank = task->rank}, usage_of(task),
+                 task->peak_rss_bytes, task->binding);
+    if (keys != BY_NODE || figures->grouping.tasks)
         return;
     int64_t *peaks = summary_node_peaks(profile);
     figures->used.failed = figures->used.failed || !peaks;
     for (row_id id = 0; peaks && id < profile->nodes.count; id++)
-        add_used(figures, (struct group_key){.node = id}, &(struct usage){0}, peaks[id], NO_TEXT);
+        add_used(figures, (struct task_key){0}, (struct group_key){.node = id}, &(struct usage){0}, peaks[id], NO_TEXT);
     free(peaks);
 }
 
@@ -102,12 +107,13 @@ bool figures_compute(struct figures *figures, struct profile *profile, text_id e
 {
     *figures = (struct figures){.profile = profile, .grouping = grouping};
     table_init(&figures->used, sizeof(struct used), sizeof(struct group_key));
+    sources_init(&figures->sources);
     table_init(&figures->counted, sizeof(struct counted), 0);
     bool computed = add_event(figures, event, error);
     for_each_row (const struct event_summary_row, other, &profile->event_summaries)
         if (computed && with_other_events && other->name != event && figures->event_count < FIGURES_MAX_EVENTS)
             computed = add_event(figures, other->name, error);
-    if (!computed || (!(grouping.keys & ~(unsigned)COUNT_KEYS) && !add_counts(figures, error)))
+    if (!computed || (!(grouping.keys & ~(unsigned)COUNT_KEYS) && !grouping.stacks && !add_counts(figures, error)))
         return false;
     for_each_row (const struct counted, counted, &figures->counted)
         add_rows(figures, &counted->counts);
@@ -126,4 +132,5 @@ void figures_clear(struct figures *figures)
         table_clear(&counted->counts);
     table_clear(&figures->counted);
     table_clear(&figures->used);
+    sources_clear(&figures->sources);
 }

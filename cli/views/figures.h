@@ -1,6 +1,7 @@
 /* All that a view has to show, in rows that line up: each sampled event's breakdown, usage, and counts. */
 #pragma once
 
+#include "cli/views/source_text.h"
 #include "hdf5schema/breakdown.h"
 #include "hdf5schema/counts.h"
 
@@ -27,6 +28,7 @@ struct figures {
     struct breakdown events[FIGURES_MAX_EVENTS];
     struct table used;    /* empty unless the rows are nodes, ranks, processes or threads */
     struct table counted; /* empty unless the rows are nodes, ranks or cores */
+    struct sources sources;
 };
 
 /* With every sampled event, the given one first, or with that alone. The caller clears them, whatever the result. */

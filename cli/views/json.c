@@ -1,14 +1,28 @@
 #include "cli/views/json.h"
 
 #include <jansson.h>
+#include <stdlib.h>
 
 #include "common/text.h"
 #include "hdf5schema/profile.h"
 
-void json_write_text(FILE *to, const char *text)
+char *json_quote(const char *text)
 {
     char valid[3 * PROFILE_TEXT_SIZE];
     json_t *string = json_string(text_valid(valid, sizeof valid, text));
-    json_dumpf(string, to, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    char *quoted = json_dumps(string, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(string);
+    return quoted;
+}
+
+void json_write_text(FILE *to, const char *text)
+{
+    char *quoted = json_quote(text);
+    /* Jansson lets DEL through, which a terminal may act on. */
+    for (const char *at = quoted ? quoted : "null"; *at; at++)
+        if (*at == 0x7f)
+            fputs("\\u007F", to);
+        else
+            putc_unlocked(*at, to);
+    free(quoted);
 }

@@ -2,14 +2,22 @@
 
 #include <string.h>
 
+#include "cli/advice/advice.h"
+#include "cli/arguments.h"
 #include "cli/views/count_table.h"
 #include "cli/views/header.h"
+#include "cli/views/style.h"
+#include "cli/views/time_split.h"
 #include "cli/views/trust.h"
 #include "common/basics.h"
 #include "common/text.h"
+#include "hdf5schema/evidence.h"
 
 #define USUAL_TOP 10
-#define BAR_WIDTH 40
+/* To stay on one screen. */
+#define FEWER_FOR_A_FINDING 2
+#define BAR "########################################"
+#define BAR_WIDTH ((int)sizeof BAR - 1)
 #define OTHER_EVENT_TOP 3
 
 static bool is_time(const struct profile *profile, const struct event_summary_row *event)
@@ -17,34 +25,58 @@ static bool is_time(const struct profile *profile, const struct event_summary_ro
     return strcmp(profile_text(profile, event->unit), UNIT_SECONDS) == 0;
 }
 
-static bool print_split(FILE *to, const struct profile *profile, const struct event_summary_row *event,
-                        struct error *error)
+bool overview_efficiencies(struct efficiencies *efficiencies, struct profile *profile)
 {
-    const struct {
-        const char *name;
-        double amount;
-    } parts[] = {{"in the functions below", event->total - event->kernel - event->unsampled},
-                 {"in the kernel", event->kernel},
-                 {"unsampled", event->unsampled}};
-    struct sheet sheet;
-    sheet_init(&sheet);
-    sheet_add_column(&sheet, is_time(profile, event) ? "CPU time" : profile_text(profile, event->name), false);
-    sheet_add_column(&sheet, "Share", true);
-    sheet_add_column(&sheet, "Total", true);
-    sheet_add_column(&sheet, "", false);
-    for (size_t i = 0; i < LENGTH(parts); i++) {
-        if (i > 0 && parts[i].amount <= 0)
-            continue;
-        double share = MIN(MAX(parts[i].amount / event->total, 0), 1);
-        sheet_add(&sheet, "%s", parts[i].name);
-        sheet_add(&sheet, "%s", words_percent(parts[i].amount, event->total).text);
-        sheet_add(&sheet, "%s", words_amount(parts[i].amount, is_time(profile, event)).text);
-        sheet_add(&sheet, "%.*s", (int)(share * BAR_WIDTH + 0.5), "########################################");
+    double most = evidence_value(profile, "most_work"), ranks = evidence_value(profile, "ranks");
+    double threads = MAX(evidence_value(profile, "busy_threads") / MAX(ranks, 1), 1),
+           wall = evidence_value(profile, "wall_seconds");
+    if (most <= 0 || wall <= 0 || evidence_value(profile, "mpi_share") <= 0)
+        return false;
+    efficiencies->load_balance = evidence_value(profile, "mean_work") / most;
+    efficiencies->communication = MIN(most / threads / wall, 1);
+    efficiencies->parallel = efficiencies->load_balance * efficiencies->communication;
+    return true;
+}
+
+static void print_split(FILE *to, struct profile *profile)
+{
+    struct time_split split;
+    struct efficiencies pop;
+    struct style style = style_of(to);
+    if (!time_split_compute(&split, profile))
+        return;
+    fprintf(to, "%s%s%s\n\n", style.strong, split.headline, style.plain);
+    for (int part = 0; part < PART_COUNT; part++) {
+        double seconds = split.seconds[part];
+        int width = (int)(MIN(MAX(seconds / split.total, 0), 1) * BAR_WIDTH + 0.5);
+        if (part == PART_OWN_CODE || seconds >= 0.0005 * split.total)
+            fprintf(to, "  %-15s %6s  %9s%s%s%.*s%s\n", time_part_names[part].for_people,
+                    words_percent(seconds, split.total).text, words_seconds(seconds).text, width ? "  " : "",
+                    style.faint, width, BAR, style.plain);
     }
-    bool printed = sheet_print_text(to, &sheet, error);
-    sheet_clear(&sheet);
+    if (overview_efficiencies(&pop, profile))
+        fprintf(to, "  Parallel efficiency %.0f%%: load balance %.0f%% x communication %.0f%%.\n", 100 * pop.parallel,
+                100 * pop.load_balance, 100 * pop.communication);
     fputc('\n', to);
-    return printed;
+}
+
+static void print_finding(FILE *to, const struct finding *finding, int number, const char *input)
+{
+    struct style style = style_of(to);
+    char text[sizeof finding->remedy], word[512] = "";
+    fprintf(to, "%s%d. %s%s  [%s]%s%s\n", style.warning, number, text_printable(text, sizeof text, finding->title),
+            style.plain, finding->name, *finding->saving ? " " : "", finding->saving);
+    for (size_t i = 0; i < LENGTH(finding->evidence); i++)
+        if (*finding->evidence[i])
+            fprintf(to, "   %s\n", text_printable(text, sizeof text, finding->evidence[i]));
+    if (*finding->remedy)
+        fprintf(to, "   Try:  %s\n", text_printable(text, sizeof text, finding->remedy));
+    if (input)
+        text_append_word(word, sizeof word, input);
+    text_append(word, sizeof word, "%s%s", input ? " " : "", finding->view);
+    if (*finding->view)
+        fprintf(to, "   See:  psprofile report %s\n", text_printable(text, sizeof text, word));
+    fputc('\n', to);
 }
 
 static void add_function(struct sheet *sheet, const struct profile *profile, const struct event_summary_row *event,
@@ -58,7 +90,11 @@ static void add_function(struct sheet *sheet, const struct profile *profile, con
         sheet_add(sheet, "(%s)", words_rank(function->most_rank, PEOPLE).text);
     }
     sheet_add(sheet, "%s", profile_text(profile, function->function));
-    if (function->file == NO_TEXT)
+    if (function->module == NO_TEXT && function->file != NO_TEXT)
+        sheet_add(sheet, "called from %s:%d", basename(profile_text(profile, function->file)), function->line);
+    else if (function->module == NO_TEXT)
+        sheet_add(sheet, "%s%s", function->caller ? "called from " : "", profile_text(profile, function->caller));
+    else if (function->file == NO_TEXT)
         sheet_add(sheet, "%s", basename(profile_text(profile, function->module)));
     else
         sheet_add(sheet, "%s:%d", basename(profile_text(profile, function->file)), function->line);
@@ -70,7 +106,7 @@ static bool print_functions(FILE *to, const struct profile *profile, const struc
     bool has_ranks = job_summary_at(profile, 0)->ranks > 1;
     struct sheet sheet;
     sheet_init(&sheet);
-    sheet_add_column(&sheet, is_time(profile, event) ? "Share" : profile_text(profile, event->name), true);
+    sheet_add_column(&sheet, is_time(profile, event) ? "CPU time" : profile_text(profile, event->name), true);
     sheet_add_column(&sheet, has_ranks ? "Mean per rank" : "Total", true);
     if (has_ranks) {
         sheet_add_column(&sheet, "Most", true);
@@ -119,17 +155,27 @@ static bool print_counts(FILE *to, const struct profile *profile, struct error *
     return printed;
 }
 
-bool overview_print(FILE *to, const struct profile *profile, const struct event_summary_row *event, int64_t top,
-                    struct error *error)
+bool overview_print(FILE *to, const struct overview *overview, struct error *error)
 {
+    static struct advice advice;
+    struct profile *profile = overview->profile;
+    const struct event_summary_row *event = overview->event;
+    if (!advice_give(&advice, profile, error))
+        complain(0, "%s", error->text);
     header_print(to, profile);
-    if (!event || !event->samples)
+    bool has_samples = event && event->samples;
+    if (has_samples || evidence_value(profile, "held_core_seconds") > 1)
+        print_split(to, profile);
+    for (int i = 0; i < advice.count; i++)
+        print_finding(to, &advice.findings[i], i + 1, overview->input);
+    if (!has_samples)
         fprintf(to, "There are no samples%s.\n\n",
-                job_summary_at(profile, 0)->problem == NO_TEXT
-                    ? ": no thread ran in user space for a whole sampling period"
-                    : "");
-    else if (!print_split(to, profile, event, error) ||
-             !print_functions(to, profile, event, top < 0 ? USUAL_TOP : top, error))
+                job_summary_at(profile, 0)->problem != NO_TEXT ? ""
+                : job_summary_at(profile, 0)->tasks ? ": no thread ran in user space for a whole sampling period"
+                                                    : ": no step of the job left a profile");
+    else if (!print_functions(to, profile, event,
+                              overview->top < 0 ? USUAL_TOP - FEWER_FOR_A_FINDING * advice.count : overview->top,
+                              error))
         return false;
     if (!print_other_events(to, profile, event, error) || !print_counts(to, profile, error))
         return false;

@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 #include "common/error.h"
-#include "common/text_pool.h"
+#include "common/table.h"
 
 struct sheet {
     struct table columns;
-    struct table cells; /* row by row, the headings first */
-    struct text_pool texts;
+    struct table cells; /* where each starts among the bytes: row by row, the headings first */
+    struct table bytes;
 };
 
 void sheet_init(struct sheet *sheet);
@@ -21,6 +21,16 @@ void sheet_add_column(struct sheet *sheet, const char *heading, bool is_number);
 /* The next cell, left to right. */
 void sheet_add(struct sheet *sheet, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+row_id sheet_row_count(const struct sheet *sheet);
+bool sheet_is_number(const struct sheet *sheet, row_id column);
+
+/* Row -1 is the headings. */
+const char *sheet_cell(const struct sheet *sheet, row_id row, row_id column);
+
+bool sheet_is_whole(const struct sheet *sheet, struct error *error);
+
 /* Each is false if memory ran out while the sheet was filled. */
 bool sheet_print_text(FILE *to, struct sheet *sheet, struct error *error);
 bool sheet_print_csv(FILE *to, struct sheet *sheet, struct error *error);
+/* An array with an object for each row. An empty cell is null. */
+bool sheet_print_json(FILE *to, struct sheet *sheet, struct error *error);

@@ -4,73 +4,72 @@
 
 #include "cli/views/columns.h"
 #include "cli/views/count_table.h"
+#include "cli/views/rank_classes.h"
+#include "cli/views/time_table.h"
 #include "cli/views/trust.h"
-#include "cli/views/words.h"
 #include "common/basics.h"
 #include "common/text.h"
 
 #define SCREENFUL 30
+#define RANK_CLASSES 20
 
 static const struct view_key {
     const char *name;
     unsigned keys;
+    int kind;
+    enum runtime runtime;
 } view_keys[] = {
-    {"function", BY_MODULE | BY_FUNCTION},
-    {"line", BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE},
-    {"file", BY_MODULE | BY_FILE},
-    {"module", BY_MODULE},
-    {"job", BY_JOB},
-    {"step", BY_STEP},
-    {"node", BY_NODE},
-    {"rank", BY_RANK},
-    {"process", BY_RANK | BY_PROCESS},
-    {"thread", BY_RANK | BY_PROCESS | BY_THREAD},
-    {"core", BY_NODE | BY_CORE},
-    {"event", 0},
-};
-
-static const struct view_format {
-    const char *name;
-    bool (*print)(FILE *to, struct sheet *sheet, struct error *error);
-    enum audience audience;
-} view_formats[] = {
-    {"text", sheet_print_text, PEOPLE},
-    {"csv", sheet_print_csv, PROGRAMS},
+    {"function", BY_MODULE | BY_FUNCTION, VIEW_SAMPLES, OWN_CODE},
+    {"line", BY_MODULE | BY_FUNCTION | BY_FILE | BY_LINE, VIEW_SAMPLES, OWN_CODE},
+    {"file", BY_MODULE | BY_FILE, VIEW_SAMPLES, OWN_CODE},
+    {"module", BY_MODULE, VIEW_SAMPLES, OWN_CODE},
+    {"caller", BY_MODULE | BY_FUNCTION | BY_CALLER, VIEW_SAMPLES, OWN_CODE},
+    {"mpi", BY_FUNCTION | AS_CALLS, VIEW_SAMPLES, IN_MPI},
+    {"openmp", BY_FUNCTION | BY_FILE | BY_LINE | AS_CALLS, VIEW_SAMPLES, IN_OPENMP},
+    {"job", BY_JOB, VIEW_SAMPLES, OWN_CODE},
+    {"step", BY_STEP, VIEW_SAMPLES, OWN_CODE},
+    {"node", BY_NODE, VIEW_SAMPLES, OWN_CODE},
+    {"rank", BY_RANK, VIEW_SAMPLES, OWN_CODE},
+    {"process", BY_RANK | BY_PROCESS, VIEW_SAMPLES, OWN_CODE},
+    {"thread", BY_RANK | BY_PROCESS | BY_THREAD, VIEW_SAMPLES, OWN_CODE},
+    {"core", BY_NODE | BY_CORE, VIEW_SAMPLES, OWN_CODE},
+    {"time", 0, VIEW_TIME, OWN_CODE},
+    {"event", 0, VIEW_COUNTS, OWN_CODE},
 };
 
 bool view_set_keys(struct view *view, const char *keys, struct error *error)
 {
     char copy[256];
     snprintf(copy, sizeof copy, "%s", keys);
-    view->keys = 0;
     for (char *rest = copy; rest;) {
         const char *name = text_trim(strsep(&rest, ","));
         const struct view_key *key = name_find(name, view_keys);
         if (!key)
             return fail(error, "unknown key \"%s\" for --by; did you mean %s?", name, name_nearest(name, view_keys));
-        if (!key->keys && strchr(keys, ','))
+        if (key->kind == VIEW_COUNTS && strchr(keys, ','))
             return fail(error, "--by event goes alone; --by rank and --by core have a column for each counted event");
+        if (key->runtime && view->runtime && key->runtime != view->runtime)
+            return fail(error, "--by takes mpi or openmp; --by rank has a column for each");
         view->keys |= key->keys;
+        view->kind = MAX(view->kind, (unsigned)key->kind);
+        view->runtime = MAX(view->runtime, key->runtime);
     }
-    return true;
+    if (view->keys & BY_CODE && !(view->keys & AS_CALLS))
+        view->keys |= WITH_INCLUSIVE;
+    return view->kind != VIEW_TIME || !(view->keys & ~(unsigned)TIME_KEYS) ||
+           fail(error, "--by time goes with job, step, node or rank: samples are not kept by time");
 }
 
-bool view_set_format(struct view *view, const char *name, struct error *error)
+bool view_is_brief(const struct view *view)
 {
-    view->format = name_find(name, view_formats);
-    return view->format ||
-           fail(error, "unknown format \"%s\"; did you mean %s?", name, name_nearest(name, view_formats));
-}
-
-bool view_is_for_people(const struct view *view)
-{
-    return view->format->audience == PEOPLE;
+    return view->kind == VIEW_COUNTS;
 }
 
 /* A row is as large as its largest share of any event. */
 static double size_of(struct figures *figures, const struct group *row)
 {
-    double size = figures->events[0].total > 0 ? row->amount / figures->events[0].total : 0;
+    double amount = figures->grouping.keys & BY_CALLER ? row->inclusive : row->amount;
+    double size = figures->events[0].total > 0 ? amount / figures->events[0].total : 0;
     for (int i = 1; i < figures->event_count; i++) {
         const struct group *other = table_lookup(&figures->events[i].groups, &row->key);
         size = other ? MAX(size, other->amount / figures->events[i].total) : size;
@@ -80,7 +79,8 @@ static double size_of(struct figures *figures, const struct group *row)
 
 static int compare_sizes(const void *a, const void *b, void *figures)
 {
-    return COMPARE(size_of(figures, b), size_of(figures, a));
+    double left = size_of(figures, a), right = size_of(figures, b);
+    return COMPARE(right, left);
 }
 
 /* What is not known, -1, comes last. */
@@ -103,78 +103,125 @@ static int compare_places(const void *a, const void *b, void *context)
     return compare_sizes(a, b, figures);
 }
 
+/* How many rows to leave out. */
+static row_id excess(const struct view *view, const struct table *rows)
+{
+    int64_t top = view->top >= 0 ? view->top : view->format->audience == PEOPLE ? SCREENFUL : 0;
+    return top && top < rows->count ? rows->count - (row_id)top : 0;
+}
+
+static void say_how_many_more(FILE *to, const struct view *view, const char *share, row_id hidden)
+{
+    if (hidden && view->format->audience == PEOPLE)
+        fprintf(to, "  and %s%s%s; --top 0 shows all\n", share, *share ? " in " : "",
+                words_count(hidden, "more row").text);
+}
+
 static bool print_figures(FILE *to, const struct view *view, struct figures *figures, struct error *error)
 {
     struct table *rows = &figures->events[0].groups;
-    int64_t top = view->top >= 0 ? view->top : view_is_for_people(view) ? SCREENFUL : 0;
-    row_id hidden = top && top < rows->count ? rows->count - (row_id)top : 0;
-    double hidden_amount = 0;
+    struct listing listing = {rows, figures, columns_sheet_count(figures, PEOPLE), columns_fill};
+    row_id hidden = excess(view, rows);
+    if (hidden && view->keys == BY_RANK && view->top < 0 && !view->sort)
+        return rank_classes_print(to, figures, RANK_CLASSES, error);
     table_sort(rows, compare_sizes, figures);
+    if (view->sort && !listing_sort(&listing, view->sort, error))
+        return false;
+    double hidden_amount = 0;
     for (row_id id = rows->count - hidden; id < rows->count; id++)
         hidden_amount += ((const struct group *)table_row(rows, id))->amount;
     table_truncate(rows, rows->count - hidden);
-    table_sort(rows, compare_places, figures);
-
-    bool printed = true;
-    for (int number = 0; printed && number < columns_sheet_count(figures, view->format->audience); number++) {
-        struct sheet sheet;
-        sheet_init(&sheet);
-        columns_fill(&sheet, figures, view->format->audience, number);
-        fputs(number ? "\n" : "", to);
-        printed = view->format->print(to, &sheet, error);
-        sheet_clear(&sheet);
-    }
-    if (hidden && view_is_for_people(view))
-        fprintf(to, "  and %s in %s; --top 0 shows all\n", words_percent(hidden_amount, figures->events[0].total).text,
-                words_count(hidden, "smaller row").text);
-    return printed;
+    if (!view->sort)
+        table_sort(rows, compare_places, figures);
+    if (!listing_print(to, &listing, view->format, error))
+        return false;
+    say_how_many_more(to, view, words_percent(hidden_amount, figures->events[0].total).text, hidden);
+    char path[PROFILE_TEXT_SIZE];
+    if (figures->sources.changed && view->format->audience == PEOPLE)
+        fprintf(to, "  %s has been written since the job ran, so its lines may have moved.\n",
+                text_printable(path, sizeof path, profile_text(figures->profile, figures->sources.changed)));
+    return true;
 }
 
-static bool say_which_cores(const struct profile *profile, struct error *error)
+/* Keeps the calls into the runtime, or the callers of the function, that were asked for. */
+static void pick_rows(const struct view *view, struct figures *figures)
 {
-    struct cpu_mask used = {0};
-    char list[512];
-    for_each_row (const struct task_row, task, &profile->tasks) {
-        struct table rows = profile_task_rows(profile, TABLE_counters, task);
-        for_each_row (const struct counter_row, counter, &rows)
-            if (counter->cpu_ns)
-                cpu_mask_add(&used, counter->cpu);
-    }
-    return fail(error, "the job did not run on those CPUs; it ran on %s", cpu_mask_format(&used, list, sizeof list));
+    struct table *rows = &figures->events[0].groups;
+    const char *function = view->keys & BY_CALLER ? view->filters.flags[FILTER_FUNCTION].value : NULL;
+    row_id kept = 0;
+    for_each_row (const struct group, row, rows)
+        if (view->runtime ? row->in[view->runtime] > 0
+                          : filters_match(function, profile_text(figures->profile, row->key.function)))
+            *(struct group *)table_row(rows, kept++) = *row;
+    table_truncate(rows, kept);
 }
 
-static bool print_grouped(FILE *to, const struct view *view, struct profile *profile, text_id event,
-                          struct error *error)
+static bool print_samples(FILE *to, const struct view *view, struct profile *profile, text_id event,
+                          struct grouping grouping, struct error *error)
 {
     static struct figures figures;
-    struct grouping grouping = {.keys = view->keys, .cores = view->has_cores ? &view->cores : NULL};
-    bool printed = figures_compute(&figures, profile, event, view->with_other_events, grouping, error) &&
-                   (figures.events[0].groups.count || !view->has_cores || say_which_cores(profile, error)) &&
-                   print_figures(to, view, &figures, error);
+    bool printed = figures_compute(&figures, profile, event, view->with_other_events, grouping, error);
+    pick_rows(view, &figures);
+    if (printed && view->runtime && !figures.events[0].groups.count && view->format->audience == PEOPLE)
+        fprintf(to, "No sample is %s.\n",
+                view->runtime == IN_MPI ? "in MPI" : "in OpenMP's runtime; threads that sleep as they wait leave none");
+    else
+        printed = printed && print_figures(to, view, &figures, error);
     figures_clear(&figures);
     return printed;
 }
 
-static bool print_counts(FILE *to, const struct view *view, const struct profile *profile, struct error *error)
+static bool print_listing(FILE *to, const struct view *view, const struct listing *listing, struct error *error)
 {
-    if (view->has_cores)
-        return fail(error, "--by event is for whole ranks; --by core has each core's counts");
-    if (!profile->count_summaries.count)
-        return fail(error, "the job counted no event; --psprofile-count asks for some");
-    struct sheet sheet;
-    sheet_init(&sheet);
-    count_table_fill(&sheet, profile, view->format->audience, false);
-    bool printed = view->format->print(to, &sheet, error);
-    sheet_clear(&sheet);
+    row_id hidden = excess(view, listing->rows);
+    if (view->sort && !listing_sort(listing, view->sort, error))
+        return false;
+    table_truncate(listing->rows, listing->rows->count - hidden);
+    bool printed = listing_print(to, listing, view->format, error);
+    say_how_many_more(to, view, "", hidden);
     return printed;
 }
 
-bool view_print(FILE *to, const struct view *view, struct profile *profile, const struct event_summary_row *event,
+static bool print_time(FILE *to, const struct view *view, const struct profile *profile, struct grouping grouping,
+                       struct error *error)
+{
+    struct time_table table;
+    if (grouping.cores || grouping.stacks)
+        return fail(error, "--by time is for whole ranks: samples are not kept by time");
+    bool printed = time_table_compute(&table, profile, grouping, error) &&
+                   print_listing(to, view, &(struct listing){&table.rows, &table, 1, time_table_fill}, error);
+    table_clear(&table.rows);
+    return printed;
+}
+
+static void fill_counts(struct sheet *sheet, void *profile, enum audience audience, int sheet_number)
+{
+    (void)sheet_number;
+    count_table_fill(sheet, profile, audience, false);
+}
+
+static bool print_counts(FILE *to, const struct view *view, struct profile *profile, struct error *error)
+{
+    if (filters_are_given(&view->filters))
+        return fail(error, "--by event is for whole ranks of the whole job; --by rank and --by core take filters, and "
+                           "have each count");
+    if (!profile->count_summaries.count)
+        return fail(error, "the job counted no event; --psprofile-count asks for some");
+    struct view all = *view;
+    all.top = MAX(view->top, 0);
+    return print_listing(to, &all, &(struct listing){&profile->count_summaries, profile, 1, fill_counts}, error);
+}
+
+bool view_print(FILE *to, struct view *view, struct profile *profile, const struct event_summary_row *event,
                 struct error *error)
 {
-    bool printed =
-        view->keys ? print_grouped(to, view, profile, event->name, error) : print_counts(to, view, profile, error);
-    if (printed && view_is_for_people(view)) {
+    struct grouping grouping = {.keys = view->keys};
+    bool printed = view->kind == VIEW_COUNTS
+                       ? print_counts(to, view, profile, error)
+                       : filters_apply(&view->filters, profile, &grouping, error) &&
+                             (view->kind == VIEW_TIME ? print_time(to, view, profile, grouping, error)
+                                                      : print_samples(to, view, profile, event->name, grouping, error));
+    if (printed && view->format->audience == PEOPLE) {
         fputc('\n', to);
         trust_print(to, profile, event);
     }

@@ -46,12 +46,12 @@ void job_name_user(struct job *job)
         snprintf(job->user, sizeof job->user, "%u", geteuid());
 }
 
-char *job_user_metrics(char *path, const char *config_home, const char *home)
+char *job_user_file(char *path, const char *name, const char *config_home, const char *home)
 {
     *path = '\0';
     if (config_home && *config_home == '/')
-        text_append(path, PATH_MAX, "%s/psprofile/" METRICS_FILE, config_home);
+        text_append(path, PATH_MAX, "%s/psprofile/%s", config_home, name);
     else if (home && *home == '/')
-        text_append(path, PATH_MAX, "%s/.config/psprofile/" METRICS_FILE, home);
+        text_append(path, PATH_MAX, "%s/.config/psprofile/%s", home, name);
     return path;
 }

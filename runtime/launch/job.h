@@ -39,5 +39,5 @@ void job_init(struct job *job, const struct options *options, char *const *comma
 /* Looks up the effective user's name. */
 void job_name_user(struct job *job);
 
-/* The user's own metrics file, from their XDG_CONFIG_HOME and HOME, either of which may be NULL. PATH_MAX bytes. */
-char *job_user_metrics(char *path, const char *config_home, const char *home);
+/* The user's own file of settings, from their XDG_CONFIG_HOME and HOME, either of which may be NULL. PATH_MAX bytes. */
+char *job_user_file(char *path, const char *name, const char *config_home, const char *home);
