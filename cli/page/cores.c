@@ -1,0 +1,199 @@
+/* What ran on each CPU, for as many nodes as fit, picked evenly from the busiest to the idlest. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/page/data.h"
+
+#define MOST_NODES 64
+#define MOST_CPUS 4096
+#define UNKNOWN (-1)
+
+struct node_use {
+    row_id node;
+    int32_t tasks, held_cpus;
+    double seconds;
+    bool is_shown;
+};
+
+struct cpu_use {
+    int32_t core, numa_node, rank, ranks;
+    text_id function;
+    bool is_known, is_bound;
+    double seconds, in[RUNTIME_COUNT];
+};
+
+struct map {
+    struct page *page;
+    struct node_use *nodes; /* one for each row */
+    bool *tasks;            /* those of the nodes that are shown */
+    struct cpu_use *cpus;   /* of the node being written */
+    struct breakdown by_rank, by_function;
+};
+
+static int compare_use(const void *a, const void *b)
+{
+    const struct node_use *left = a, *right = b;
+    return left->seconds != right->seconds ? COMPARE(right->seconds, left->seconds) : COMPARE(left->node, right->node);
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    return COMPARE(((const struct node_use *)a)->node, ((const struct node_use *)b)->node);
+}
+
+/* Returns the most CPUs that a node has. */
+static int32_t measure_nodes(const struct map *map)
+{
+    const struct profile *profile = map->page->profile;
+    int32_t widest = 1;
+    for_each_row (const struct task_row, task, &profile->tasks) {
+        map->nodes[task->node].seconds += (double)task->cpu_ns / SECOND;
+        map->nodes[task->node].tasks++;
+    }
+    for_each_row (const struct holding_row, holding, &profile->allocation)
+        map->nodes[holding->node].held_cpus = MAX(map->nodes[holding->node].held_cpus, holding->cpus);
+    for (row_id id = 0; id < profile->nodes.count; id++) {
+        struct node_use *use = &map->nodes[id];
+        row_id kind = node_at(profile, id)->kind;
+        use->node = id;
+        widest = MAX(widest, kind != NO_ROW ? node_kind_at(profile, kind)->cpus : MAX(use->held_cpus, use->tasks));
+    }
+    return widest;
+}
+
+static void pick_nodes(const struct map *map)
+{
+    const struct profile *profile = map->page->profile;
+    int32_t wanted = MIN(MAX(MOST_CPUS / measure_nodes(map), 2), MOST_NODES);
+    qsort(map->nodes, (size_t)profile->nodes.count, sizeof *map->nodes, compare_use);
+    for (row_id place = 0; place < profile->nodes.count; place++)
+        map->nodes[place].is_shown = is_in_spread(place, profile->nodes.count, wanted);
+    qsort(map->nodes, (size_t)profile->nodes.count, sizeof *map->nodes, compare_rows);
+    for (row_id id = 0; id < profile->tasks.count; id++)
+        map->tasks[id] = map->nodes[task_at(profile, id)->node].is_shown;
+}
+
+static void note_topology(const struct map *map, row_id node)
+{
+    const struct profile *profile = map->page->profile;
+    struct cpu_mask mask;
+    for (int cpu = 0; cpu < CPU_MASK_BITS; cpu++)
+        map->cpus[cpu] = (struct cpu_use){.core = UNKNOWN, .numa_node = UNKNOWN};
+    for_each_row (const struct part_row, part, &profile->topology) {
+        const char *type = profile_text(profile, part->type);
+        bool is_core = strcmp(type, "core") == 0;
+        if (part->kind != node_at(profile, node)->kind || (!is_core && strcmp(type, "NUMA node") != 0) ||
+            !cpu_mask_parse(&mask, profile_text(profile, part->cpus)))
+            continue;
+        for_each_cpu (cpu, &mask) {
+            *(is_core ? &map->cpus[cpu].core : &map->cpus[cpu].numa_node) = part->index;
+            map->cpus[cpu].is_known = true;
+        }
+    }
+    for_each_row (const struct task_row, task, &profile->tasks)
+        if (task->node == node && cpu_mask_parse(&mask, profile_text(profile, task->binding)))
+            for_each_cpu (cpu, &mask)
+                map->cpus[cpu].is_known = map->cpus[cpu].is_bound = true;
+}
+
+static struct cpu_use *cpu_of(const struct map *map, row_id node, const struct group *group)
+{
+    int32_t cpu = group->key.cpu;
+    return group->key.node == node && cpu >= 0 && cpu < CPU_MASK_BITS ? &map->cpus[cpu] : NULL;
+}
+
+/* Groups come largest first. */
+static void note_work(const struct map *map, row_id node)
+{
+    for_each_row (const struct group, group, &map->by_rank.groups) {
+        struct cpu_use *use = cpu_of(map, node, group);
+        if (!use)
+            continue;
+        if (group->key.rank != LAUNCHER_RANK && group->samples && !use->ranks++)
+            use->rank = group->key.rank;
+        use->is_known = true;
+        use->seconds += group->amount;
+        for (int runtime = 0; runtime < RUNTIME_COUNT; runtime++)
+            use->in[runtime] += group->in[runtime];
+    }
+    for_each_row (const struct group, group, &map->by_function.groups) {
+        struct cpu_use *use = cpu_of(map, node, group);
+        if (use && use->function == NO_TEXT)
+            use->function = group->key.function;
+    }
+}
+
+static bool is_missing(const struct profile *profile, row_id node)
+{
+    for_each_row (const struct gap_row, gap, &profile->gaps)
+        if (gap->node == node_at(profile, node)->name && strcmp(profile_text(profile, gap->kind), "missing") == 0)
+            return true;
+    return false;
+}
+
+/* The estimate of a node's width can be wrong, so `room` counts the CPUs that may still be written. */
+static void add_node(const struct map *map, const struct node_use *node, int32_t *room)
+{
+    struct page *page = map->page;
+    note_topology(map, node->node);
+    note_work(map, node->node);
+    data_open(page, NULL, '{');
+    data_number(page, "name", data_name(page, node_at(page->profile, node->node)->name, SHORT_NAME));
+    data_number(page, "held", node->held_cpus);
+    data_number(page, "seconds", node->seconds);
+    data_number(page, "isMissing", is_missing(page->profile, node->node));
+    data_open(page, "cpus", '[');
+    for (int cpu = 0; cpu < CPU_MASK_BITS; cpu++) {
+        const struct cpu_use *use = &map->cpus[cpu];
+        if (!use->is_known)
+            continue;
+        data_row(page, cpu, use->core, use->numa_node, use->is_bound, use->seconds, use->in[OWN_CODE], use->in[IN_MPI],
+                 use->in[IN_OPENMP], use->rank, use->ranks, data_name(page, use->function, LONG_NAME));
+        --*room;
+    }
+    data_close(page, ']');
+    data_close(page, '}');
+}
+
+static void add_nodes(const struct map *map)
+{
+    struct page *page = map->page;
+    int32_t room = 2 * MOST_CPUS;
+    data_open(page, "cores", '{');
+    data_number(page, "count", page->profile->nodes.count);
+    data_open(page, "nodes", '[');
+    for (row_id id = 0; id < page->profile->nodes.count && room > 0; id++)
+        if (map->nodes[id].is_shown)
+            add_node(map, &map->nodes[id], &room);
+    data_close(page, ']');
+    data_close(page, '}');
+}
+
+static bool break_down(const struct map *map, struct breakdown *breakdown, unsigned keys, struct error *error)
+{
+    return breakdown_compute(breakdown, map->page->profile, map->page->time->name,
+                             (struct grouping){.keys = BY_NODE | BY_CORE | keys, .tasks = map->tasks}, error);
+}
+
+bool page_add_cores(struct page *page, struct error *error)
+{
+    if (!page->time)
+        return true;
+    struct map map = {.page = page,
+                      .nodes = calloc((size_t)page->profile->nodes.count + 1, sizeof *map.nodes),
+                      .tasks = calloc((size_t)page->profile->tasks.count + 1, sizeof *map.tasks),
+                      .cpus = calloc(CPU_MASK_BITS, sizeof *map.cpus)};
+    bool is_whole = (map.nodes && map.tasks && map.cpus) || fail_memory(error);
+    if (is_whole)
+        pick_nodes(&map);
+    is_whole = is_whole && break_down(&map, &map.by_rank, BY_RANK, error) &&
+               break_down(&map, &map.by_function, BY_FUNCTION | AS_CALLS, error);
+    if (is_whole)
+        add_nodes(&map);
+    table_clear(&map.by_rank.groups);
+    table_clear(&map.by_function.groups);
+    free(map.nodes);
+    free(map.tasks);
+    free(map.cpus);
+    return is_whole;
+}
