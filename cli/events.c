@@ -174,7 +174,8 @@ int command_events(int argc, char **argv)
     int first = arguments_parse(
         &(struct syntax){"events [OPTIONS] [NAME...]",
                          "Lists the events, metrics and groups that this machine can count and sample.\n"
-                         "With names, shows what each is made of here. For a compute node: srun psprofile events",
+                         "With names, shows what each is made of here.\n"
+                         "For example, for a compute node: srun psprofile events",
                          flags, LENGTH(flags), false},
         argc, argv);
     if (flags[CHECK].value)

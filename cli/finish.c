@@ -161,7 +161,8 @@ int command_finish(int argc, char **argv)
     int first = arguments_parse(
         &(struct syntax){"finish [OPTIONS] JOBID [OUTPUT]",
                          "Moves a job's shards into its archive, for a job that could not do so itself.\n"
-                         "OUTPUT is the file or folder that the job was given; the current folder by default.",
+                         "OUTPUT is the file or folder that the job was given; the current folder by default.\n"
+                         "For example: psprofile finish 4812377 profiles/",
                          flags, LENGTH(flags), false},
         argc, argv);
     static struct gathering request, gathering;

@@ -11,7 +11,8 @@ TOOL_OBJECTS := $(call objects,tests/tools/*.c)
 TEST_OBJECTS := $(UNIT_OBJECTS) $(TOOL_OBJECTS)
 TEST_PRODUCTS := test-bin
 TEST_PROGRAMS := $(addprefix test-bin/,splits frames frames-static libalpha.so libomega.so inlined tracer observer \
-    resources loops no-perf heat endless uneven-openmpi uneven-mpich spin stepped compare-unwinders make-shards bare-hdf5 unit-tests)
+    resources loops no-perf heat endless uneven-openmpi uneven-mpich ailing-openmpi ailing-mpich ailing-llvm \
+    waits-openmpi waits-mpich splits-unoptimised splits-checked spin stepped compare-unwinders make-shards bare-hdf5 unit-tests)
 
 .PHONY: test-programs check bench bench-merge
 test-programs: $(TEST_PROGRAMS)
@@ -54,6 +55,18 @@ test-bin/heat: $(programs)/heat.c
 	$(MPICC) $(PROGRAM_FLAGS) -o $@ $< -lm
 test-bin/uneven-%: $(programs)/uneven.c
 	mpicc.$* $(PROGRAM_FLAGS) -o $@ $<
+test-bin/ailing-%: $(programs)/ailing.c
+	mpicc.$* $(PROGRAM_FLAGS) -fopenmp -o $@ $<
+# LLVM's runtime also has GCC's entry points.
+test-bin/ailing-llvm: $(programs)/ailing.c
+	mpicc.openmpi $(PROGRAM_FLAGS) -fopenmp -Wl,--as-needed -o $@ $< -l:libomp.so.5
+test-bin/waits-%: $(programs)/waits.f90
+	mkdir -p $@.modules
+	mpifort.$* -O2 -g -J$@.modules -o $@ $<
+test-bin/splits-unoptimised: $(programs)/splits.c
+	$(COMPILE_PROGRAM) -O0 -pthread -ldl
+test-bin/splits-checked: $(programs)/splits.c
+	$(COMPILE_PROGRAM) -fbounds-check -pthread -ldl
 test-bin/launch: tests/tools/launch.o core.a | test-bin
 	$(LINK) $(LIBS)
 test-bin/make-shards: tests/tools/make_shards.o core.a

@@ -329,7 +329,7 @@ static const struct view_column view_columns[] = {
     {{"%s", "%s"},                           SAMPLES,        0,           EACH_EVENT,   FIGURE_COUNT,   amount_cell, 0},
     {{"Samples", "samples"},                 SAMPLES,        0,           ALWAYS,       FIGURE_COUNT,   samples_cell, 0},
     {{"With callees", "inclusive_percent"},  SAMPLES,        0,           INCLUSIVE,    FIGURE_SHARE,   inclusive_percent_cell, 0},
-    {{NULL, "inclusive_%s"},                 SAMPLES,        0,           INCLUSIVE,    FIGURE_COUNT,   inclusive_cell, 0},
+    {{"(%s)", "inclusive_%s"},               SAMPLES,        0,           INCLUSIVE,    FIGURE_COUNT,   inclusive_cell, 0},
     {{"Own code", "own_code_%s"},            SAMPLES,        0,           IN_RUNTIME,   FIGURE_COUNT,   runtime_cell, OWN_CODE},
     {{NULL, "mpi_%s"},                       SAMPLES,        0,           IN_RUNTIME,   FIGURE_COUNT,   runtime_cell, IN_MPI},
     {{"In MPI", "mpi_percent"},              SAMPLES,        0,           IN_RUNTIME,   FIGURE_SHARE,   runtime_percent_cell, IN_MPI},
@@ -363,14 +363,6 @@ static const struct view_column view_columns[] = {
 };
 // clang-format on
 
-static bool has_inlined(const struct figures *figures)
-{
-    for_each_row (const struct group, row, &figures->events[0].groups)
-        if (row->key.inlined != NO_TEXT)
-            return true;
-    return false;
-}
-
 /* How many times the column appears. A program gets the same columns whatever the job's size. */
 static int appearances(const struct view_column *column, const struct figures *figures, enum audience audience)
 {
@@ -380,13 +372,13 @@ static int appearances(const struct view_column *column, const struct figures *f
         return 0;
     switch (column->condition) {
     case INCLUSIVE:
-        return (keys & WITH_INCLUSIVE) != 0;
+        return keys & WITH_INCLUSIVE && (audience == PROGRAMS || column->kind == FIGURE_SHARE || keys & BY_CALLER);
     case CALLER:
         return keys & BY_CALLER || (keys & AS_CALLS && keys & BY_LINE);
     case MODULE:
         return !(keys & AS_CALLS) && (audience == PROGRAMS || !(keys & BY_LINE));
     case INLINED:
-        return !(keys & AS_CALLS) && (audience == PROGRAMS || has_inlined(figures));
+        return !(keys & AS_CALLS);
     case IN_RUNTIME:
         return !(keys & BY_CODE) &&
                (audience == PROGRAMS || (column->offset == OWN_CODE ? first->in[IN_MPI] + first->in[IN_OPENMP]
@@ -399,7 +391,8 @@ static int appearances(const struct view_column *column, const struct figures *f
     case EACH_EVENT:
         return figures->event_count;
     case ACROSS_RANKS:
-        return keys & BY_CODE && !(keys & BY_RANK) && (audience == PROGRAMS || figures->events[0].ranks > 1);
+        return keys & BY_CODE && !(keys & BY_RANK) &&
+               (audience == PROGRAMS || (first->ranks > 1 && !(keys & BY_CALLER)));
     case USAGE:
         return figures_have_usage(figures);
     case THREAD_USAGE:
@@ -440,7 +433,7 @@ static void add_heading(const struct cell *cell)
                      own);
     }
     if (mark)
-        snprintf(heading, sizeof heading, "%.*s%s", (int)(mark - pattern), pattern, name);
+        snprintf(heading, sizeof heading, "%.*s%s%s", (int)(mark - pattern), pattern, name, mark + 2);
     else
         snprintf(heading, sizeof heading, "%s%s%s", cell->audience == PROGRAMS ? name : "",
                  *name && cell->audience == PROGRAMS ? "_" : "", pattern);

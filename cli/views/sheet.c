@@ -14,7 +14,7 @@
 #define MAX_WIDTH 56
 
 struct sheet_column {
-    bool is_number;
+    bool is_number, is_used;
     int width;
 };
 
@@ -101,12 +101,20 @@ bool sheet_print_text(FILE *to, struct sheet *sheet, struct error *error)
     for (row_id i = 0; i < sheet->cells.count; i++)
         if (characters(cell(sheet, i)) <= MAX_WIDTH)
             column_of(sheet, i)->width = MAX(column_of(sheet, i)->width, characters(cell(sheet, i)));
+    for (row_id i = sheet->columns.count; i < sheet->cells.count; i++)
+        column_of(sheet, i)->is_used = column_of(sheet, i)->is_used || *cell(sheet, i);
     struct style style = style_of(to);
     /* Spaces are owed until something follows them, so that no line ends in any. */
     for (row_id i = 0, owed = 0; i < sheet->cells.count; i++) {
         const struct sheet_column *column = column_of(sheet, i);
         int padding = MAX(column->width - characters(cell(sheet, i)), 0);
         char printable[CELL_SIZE];
+        /* A column with nothing in it is left out. */
+        if (!column->is_used && sheet_row_count(sheet)) {
+            fputs(ends_row(sheet, i) ? "\n" : "", to);
+            owed = ends_row(sheet, i) ? 0 : owed;
+            continue;
+        }
         owed += 2 + (column->is_number ? padding : 0);
         if (*cell(sheet, i)) {
             fprintf(to, "%*s%s%s%s", owed, "", i < sheet->columns.count ? style.strong : "",

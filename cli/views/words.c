@@ -9,7 +9,9 @@
 
 struct words words_seconds(double seconds)
 {
-    struct words words;
+    struct words words = {"0"};
+    if (seconds == 0)
+        return words;
     double value = seconds < 1      ? seconds * 1000
                    : seconds < 120  ? seconds
                    : seconds < 7200 ? seconds / 60

@@ -5,6 +5,7 @@ archive.py ARCHIVE ranks            checks the per-rank datasets, and prints eac
 archive.py ARCHIVE column TABLE C   a column, one value on a line; the table / is the attributes
 archive.py ARCHIVE exits STEP       how each task of the steps with that name ended
 archive.py ARCHIVE documented FILE  checks that the manual has every table and column, and no others
+archive.py ARCHIVE edit STATEMENT   runs Python in which each table is an array of its name, and stores them again
 archive.py ARCHIVE set NAME VALUE   changes a number among the attributes
 """
 import collections
@@ -70,12 +71,19 @@ def set_attribute(archive: Any, name: str, value: str) -> None:
     archive.attrs.modify(name, int(value))
 
 
+def edit(archive: Any, statement: str) -> None:
+    tables = {name: item[:] for name, item in archive.items() if isinstance(item, h5py.Dataset) and len(item)}
+    exec(statement, dict(tables))
+    for name, rows in tables.items():
+        archive[name][:] = rows
+
+
 def main() -> None:
     path, command, *arguments = sys.argv[1:]
     commands: dict[str, Any] = {
         "whole": whole, "ranks": ranks, "column": column, "exits": exits,
-        "documented": documented, "set": set_attribute}
-    with h5py.File(path, "r+" if command == "set" else "r") as archive:
+        "documented": documented, "set": set_attribute, "edit": edit}
+    with h5py.File(path, "r+" if command in ("set", "edit") else "r") as archive:
         commands[command](archive, *arguments)
 
 
