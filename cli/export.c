@@ -1,63 +1,180 @@
+#include <dirent.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/exporters/exporters.h"
+#include "cli/exporters/threads.h"
+#include "cli/filters.h"
 #include "cli/inputs.h"
 #include "common/basics.h"
 #include "common/text.h"
 
 static const struct exporter {
     const char *name;
+    unsigned keys;
+    bool only_samples;
+    const char *binary_name; /* for the message that refuses a terminal; NULL for text */
+    void (*prepare)(struct call_tree *tree);
+    bool (*fits)(const struct call_tree *tree, struct error *error);
     bool (*write)(FILE *to, const struct call_tree *tree, struct error *error);
+    bool (*write_folder)(const char *folder, const struct call_tree *tree, struct error *error);
 } exporters[] = {
-    {"folded", export_folded},
+    {"folded", .only_samples = true, .write = export_folded},
+    {"pprof", .keys = BY_LINE, .binary_name = "job.pb.gz", .prepare = call_tree_round, .write = export_pprof},
+    {"callgrind", .keys = BY_LINE, .prepare = call_tree_round, .write = export_callgrind},
+    {"speedscope", .prepare = call_tree_round, .write = export_speedscope},
+    {"cubex", .keys = THREAD_KEYS, .binary_name = "job.cubex", .prepare = threads_sort, .fits = export_cubex_fits,
+     .write = export_cubex},
+    {"tau", .keys = THREAD_KEYS, .prepare = threads_sort, .fits = export_tau_fits, .write_folder = export_tau},
 };
 
 enum {
     FORMAT,
+    OUTPUT,
     EVENT,
-    OUTPUT
+    FILTERS,
+    FLAG_COUNT = FILTERS + FILTER_COUNT
 };
 
-static bool export(const struct exporter *exporter, const struct flag *flags, struct profile *profile,
-                   struct error *error)
+struct request {
+    const struct exporter *exporter;
+    const char *event;
+    const char *output; /* NULL for standard output */
+    struct filters filters;
+};
+
+/* ParaProf reads every profile in a folder as one run. */
+static bool check_folder(const char *path, struct error *error)
 {
-    const struct event_summary_row *event = input_event(profile, flags[EVENT].value, error);
-    if (!event)
+    DIR *folder = opendir(path);
+    if (!folder)
+        return errno == ENOENT || fail(error, "cannot write into %s: %m; -o takes a new or empty folder", path);
+    const struct dirent *entry = readdir(folder);
+    while (entry && (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0))
+        entry = readdir(folder);
+    bool is_empty = !entry;
+    closedir(folder);
+    return is_empty || fail(error, "%s has files in it; -o takes a new or empty folder", path);
+}
+
+static bool check_terminal(const struct exporter *exporter, FILE *output, struct error *error)
+{
+    return !exporter->binary_name || !isatty(fileno(output)) ||
+           fail(error, "%s is a binary format, and this is a terminal; add -o %s", exporter->name,
+                exporter->binary_name);
+}
+
+static bool understand(struct request *request, const struct flag *flags, struct error *error)
+{
+    const char *format = flags[FORMAT].value, *output = flags[OUTPUT].value;
+    const struct exporter *exporter = request->exporter = name_find(format, exporters);
+    request->event = flags[EVENT].value;
+    request->output = output && strcmp(output, "-") != 0 ? output : NULL;
+    if (!exporter)
+        return fail(error, "unknown format \"%s\"; did you mean %s? `psprofile export --help` lists them", format,
+                    name_nearest(format, exporters));
+    if (exporter->write_folder && !request->output)
+        return fail(error, "%s is a file for each thread; name a new folder for them, as in -o job.%s", exporter->name,
+                    exporter->name);
+    return filters_parse(&request->filters, flags + FILTERS, error) &&
+           (request->output || check_terminal(exporter, stdout, error));
+}
+
+/* A tree with no samples still has the time that is known exactly, which most formats can hold. */
+static bool check_samples(const struct request *request, const struct call_tree *tree, struct error *error)
+{
+    if (tree->samples)
+        return true;
+    const char *event = profile_text(tree->profile, tree->event);
+    const char *problem = profile_text(tree->profile, job_summary_at(tree->profile, 0)->problem);
+    if (filters_are_given(&request->filters))
+        error_set(error, "the filters leave no samples of %s; try with fewer of them", event);
+    else if (*problem)
+        error_set(error, "the job has no samples of %s: %s", event, problem);
+    else
+        error_set(error, "the job has no samples of %s in its %.3g %s; profile a longer run, or sample more often",
+                  event, tree->total, tree->is_time ? "s of CPU time" : "events");
+    if (request->exporter->only_samples || !tree->calls.count)
+        return false;
+    complain(0, "%s", error->text);
+    return true;
+}
+
+static bool write_tree(const struct request *request, struct call_tree *tree, struct error *error)
+{
+    const struct exporter *exporter = request->exporter;
+    if (exporter->prepare)
+        exporter->prepare(tree);
+    if (exporter->fits && !exporter->fits(tree, error))
+        return false;
+    if (exporter->write_folder)
+        return exporter->write_folder(request->output, tree, error);
+    FILE *output = output_open(request->output, error);
+    if (!output)
+        return false;
+    bool written = check_terminal(exporter, output, error) && exporter->write(output, tree, error);
+    return output_close(output, error) && written;
+}
+
+static bool export(struct request *request, struct profile *profile, struct error *error)
+{
+    const struct event_summary_row *event = input_event(profile, request->event, error);
+    struct grouping grouping = {.keys = request->exporter->keys};
+    if (!event || !filters_apply(&request->filters, profile, &grouping, error) ||
+        (grouping.keys & BY_THREAD && !threads_check_rows(profile, &grouping, error)))
         return false;
     struct call_tree tree;
-    FILE *output = call_tree_build(&tree, profile, event->name, (struct grouping){0}, error)
-                       ? output_open(flags[OUTPUT].value, error)
-                       : NULL;
-    bool written = output && exporter->write(output, &tree, error);
+    bool written = call_tree_build(&tree, profile, event->name, grouping, error) &&
+                   check_samples(request, &tree, error) && write_tree(request, &tree, error);
     call_tree_clear(&tree);
-    return output && output_close(output, error) && written;
+    return written;
+}
+
+static bool load_and_export(struct request *request, const char *input, struct error *error)
+{
+    if (request->exporter->write_folder && !check_folder(request->output, error))
+        return false;
+    struct profile *profile = input_load(input, ARCHIVE_ALL, error);
+    bool exported = profile && export(request, profile, error);
+    profile_destroy(profile);
+    return exported;
 }
 
 int command_export(int argc, char **argv)
 {
-    struct flag flags[] = {
-        [FORMAT] = {"format", 'f', "FORMAT", "folded (the default): a line for each stack, for flame graph tools.",
+    struct flag flags[FLAG_COUNT] = {
+        [FORMAT] = {"format", 'f', "FORMAT",
+                    "folded (the default) for flame graph tools, pprof, callgrind for KCachegrind, speedscope, "
+                    "cubex for Cube, or tau for ParaProf. The last two keep ranks and threads apart.",
                     "folded"},
+        [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output. For tau, a new or empty folder.",
+                    NULL},
         [EVENT] = {"event", 'e', "EVENT", "Which sampled event to write. Default: the first.", NULL},
-        [OUTPUT] = {"output", 'o', "PATH", "Write here instead of to standard output.", NULL},
     };
+    filters_declare(flags + FILTERS);
     int first = arguments_parse(
         &(struct syntax){"export [--format FORMAT] [OPTIONS] [ARCHIVE|JOBID]",
-                         "Writes a job's stacks for another tool.\n"
-                         "For example: psprofile export --format folded 4812377 | flamegraph.pl > job.svg",
+                         "Writes a job's stacks for another tool. With no archive, takes the newest in this folder.\n"
+                         "For example:\n"
+                         "  psprofile export 4812377 | flamegraph.pl > job.svg\n"
+                         "  psprofile export 4812377 -f pprof -o job.pb.gz && go tool pprof -top job.pb.gz\n"
+                         "  psprofile export 4812377 -f callgrind -o callgrind.out && kcachegrind callgrind.out\n"
+                         "  psprofile export 4812377 -f speedscope --rank 3 -o rank3.json && speedscope rank3.json\n"
+                         "  psprofile export 4812377 -f cubex -o job.cubex && cube job.cubex\n"
+                         "  psprofile export 4812377 -f tau --rank 0-63 -o job.tau && paraprof job.tau",
                          flags, LENGTH(flags), false},
         argc, argv);
-    const struct exporter *exporter = name_find(flags[FORMAT].value, exporters);
-    if (!exporter)
-        return complain(EXIT_USAGE, "unknown format \"%s\"; did you mean %s?", flags[FORMAT].value,
-                        name_nearest(flags[FORMAT].value, exporters));
     if (argc - first > 1)
         return complain(EXIT_USAGE, "export takes one archive; `psprofile merge` combines several");
+    struct request request = {0};
     struct error error;
-    struct profile *profile = input_load(argv[first], ARCHIVE_ALL, &error);
-    bool exported = profile && export(exporter, flags, profile, &error);
-    profile_destroy(profile);
-    return exported ? EXIT_SUCCESS : complain(EXIT_FAILURE, "%s", error.text);
+    int status = !understand(&request, flags, &error)              ? EXIT_USAGE
+                 : !load_and_export(&request, argv[first], &error) ? EXIT_FAILURE
+                                                                   : EXIT_SUCCESS;
+    filters_clear(&request.filters);
+    return status == EXIT_SUCCESS ? status : complain(status, "%s", error.text);
 }

@@ -1,6 +1,9 @@
 #include "cli/exporters/call_tree.h"
 
+#include <math.h>
 #include <stdio.h>
+
+#include "common/basics.h"
 
 struct placed {
     row_id stack; /* with walk_end, the key */
@@ -21,6 +24,25 @@ static row_id pop(struct table *pending)
     return *(row_id *)table_row(pending, --pending->count);
 }
 
+static void note_line(struct called_function *function, text_id file, int32_t line)
+{
+    if (line <= 0 || (function->file != NO_TEXT && function->file != file))
+        return;
+    function->first_line = function->file == NO_TEXT ? line : MIN(function->first_line, line);
+    function->last_line = MAX(function->last_line, line);
+    function->file = file;
+}
+
+/* The source may be NULL. */
+static row_id add_call(struct call_tree *tree, struct call call, const struct source_row *source)
+{
+    call.called =
+        table_intern(&tree->functions, &(struct called_function){.name = call.function, .module = call.module});
+    if (source && call.called != NO_ROW)
+        note_line(called_function_at(tree, call.called), file_at(tree->profile, source->file)->path, source->line);
+    return table_intern(&tree->calls, &call);
+}
+
 static row_id add_frames(struct builder *builder, row_id caller, row_id stack)
 {
     const struct profile *profile = builder->profile;
@@ -33,21 +55,21 @@ static row_id add_frames(struct builder *builder, row_id caller, row_id stack)
     for (row_id id = location->source; id != NO_ROW; id = source_at(profile, id)->inlined_into)
         table_append(&builder->pending, &id);
     if (builder->pending.count == floor)
-        return table_intern(&builder->tree->calls, &call);
+        return add_call(builder->tree, call, NULL);
     while (builder->pending.count > floor) {
         const struct source_row *source = source_at(profile, pop(&builder->pending));
         if (source->inlined_into != NO_ROW)
             call.function = function_at(profile, source->function)->name;
         call.file = builder->has_lines ? file_at(profile, source->file)->path : NO_TEXT;
         call.line = builder->has_lines ? source->line : 0;
-        call.caller = table_intern(&builder->tree->calls, &call);
+        call.caller = add_call(builder->tree, call, source);
     }
     return call.caller;
 }
 
 static row_id add_root(struct builder *builder, text_id name)
 {
-    return table_intern(&builder->tree->calls, &(struct call){.caller = NO_ROW, .function = name});
+    return add_call(builder->tree, (struct call){.caller = NO_ROW, .function = name}, NULL);
 }
 
 static row_id add_stack(struct builder *builder, row_id stack, int32_t walk_end)
@@ -72,6 +94,21 @@ static row_id add_stack(struct builder *builder, row_id stack, int32_t walk_end)
     return placed.call;
 }
 
+static void add_up(struct call_tree *tree)
+{
+    for_each_row (struct call, call, &tree->calls) {
+        call->total = call->self;
+        call->total_samples = call->samples;
+    }
+    for (row_id id = tree->calls.count - 1; id >= 0; id--) {
+        const struct call *call = call_at(tree, id);
+        if (call->caller == NO_ROW)
+            continue;
+        call_at(tree, call->caller)->total += call->total;
+        call_at(tree, call->caller)->total_samples += call->total_samples;
+    }
+}
+
 static void add_groups(struct builder *builder, const struct table *groups, unsigned keys)
 {
     struct call_tree *tree = builder->tree;
@@ -86,12 +123,7 @@ static void add_groups(struct builder *builder, const struct table *groups, unsi
         grouping_apply(&(struct grouping){.keys = keys}, tree->profile, &share.place);
         table_append(&tree->shares, &share);
     }
-    for (row_id id = tree->calls.count - 1; id >= 0; id--) {
-        struct call *call = call_at(tree, id);
-        call->total += call->self;
-        if (call->caller != NO_ROW)
-            call_at(tree, call->caller)->total += call->total;
-    }
+    add_up(tree);
 }
 
 bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id event, struct grouping grouping,
@@ -102,16 +134,20 @@ bool call_tree_build(struct call_tree *tree, struct profile *profile, text_id ev
     unsigned places = grouping.keys & ~(unsigned)BY_CODE;
     grouping.keys = places | BY_STACK | BY_FUNCTION;
     bool built = breakdown_compute(&breakdown, profile, event, grouping, error);
-    *tree =
-        (struct call_tree){.profile = profile, .event = event, .is_time = breakdown.is_time, .total = breakdown.total};
+    *tree = (struct call_tree){.profile = profile,
+                               .event = event,
+                               .is_time = breakdown.is_time,
+                               .total = breakdown.total,
+                               .samples = breakdown.samples};
     table_init(&tree->calls, sizeof(struct call), offsetof(struct call, runtime));
     table_init(&tree->shares, sizeof(struct call_share), 0);
+    table_init(&tree->functions, sizeof(struct called_function), offsetof(struct called_function, file));
     table_init(&builder.placed, sizeof(struct placed), offsetof(struct placed, call));
     table_init(&builder.pending, sizeof(row_id), 0);
     if (runtimes_classify(&builder.runtimes, profile) && built)
         add_groups(&builder, &breakdown.groups, places);
-    bool failed = tree->calls.failed || tree->shares.failed || builder.placed.failed || builder.pending.failed ||
-                  !builder.runtimes.rows;
+    bool failed = tree->calls.failed || tree->shares.failed || tree->functions.failed || builder.placed.failed ||
+                  builder.pending.failed || !builder.runtimes.rows;
     table_clear(&breakdown.groups);
     table_clear(&builder.runtimes);
     table_clear(&builder.placed);
@@ -123,4 +159,35 @@ void call_tree_clear(struct call_tree *tree)
 {
     table_clear(&tree->calls);
     table_clear(&tree->shares);
+    table_clear(&tree->functions);
+}
+
+void call_tree_round(struct call_tree *tree)
+{
+    double carried = 0;
+    tree->total = 0;
+    for_each_row (struct call, call, &tree->calls) {
+        if (call->self <= 0)
+            continue;
+        double exact = call->self * (tree->is_time ? (double)SECOND : 1) + carried;
+        call->self = MAX(floor(exact + 0.5), 0);
+        carried = exact - call->self;
+        tree->total += call->self;
+    }
+    add_up(tree);
+}
+
+bool call_is_recursive(const struct call_tree *tree, const struct call *call)
+{
+    for (row_id id = call->caller; id != NO_ROW; id = call_at(tree, id)->caller)
+        if (call_at(tree, id)->called == call->called)
+            return true;
+    return false;
+}
+
+void call_tree_path(const struct call_tree *tree, row_id id, struct table *path)
+{
+    table_truncate(path, 0);
+    for (; id != NO_ROW; id = call_at(tree, id)->caller)
+        table_append(path, &id);
 }

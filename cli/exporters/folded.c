@@ -3,33 +3,32 @@
 #include <string.h>
 
 #include "cli/exporters/exporters.h"
-#include "common/text.h"
+#include "cli/exporters/names.h"
 
-static void write_name(FILE *to, const char *name)
+/* The format has no escapes: not for its separator, nor for a last word that would pass for a count. */
+static void write_name(FILE *to, struct name name)
 {
-    char printable[PROFILE_TEXT_SIZE];
-    text_printable(printable, sizeof printable, name);
-    /* The format has no escape for its separator. */
-    for (char *at = printable; (at = strchr(at, ';'));)
+    for (char *at = name.text; (at = strchr(at, ';'));)
         *at = ',';
-    fputs(printable, to);
+    char *space = strrchr(name.text, ' ');
+    if (space && !space[1 + strspn(space + 1, "0123456789.")])
+        *space = '_';
+    fputs(name.text, to);
 }
 
 bool export_folded(FILE *to, const struct call_tree *tree, struct error *error)
 {
     struct table path;
-    table_init(&path, sizeof(text_id), 0);
-    for_each_row (const struct call, leaf, &tree->calls) {
-        for (const struct call *call = leaf; leaf->samples && call;
-             call = call->caller == NO_ROW ? NULL : table_row(&tree->calls, call->caller))
-            table_append(&path, &call->function);
-        while (path.count) {
-            write_name(to, profile_text(tree->profile, *(text_id *)table_row(&path, --path.count)));
-            if (path.count)
-                fputc(';', to);
-            else
-                fprintf(to, " %" PRId64 "\n", leaf->samples);
+    table_init(&path, sizeof(row_id), 0);
+    for (row_id leaf = 0; leaf < tree->calls.count; leaf++) {
+        if (!call_at(tree, leaf)->samples)
+            continue;
+        call_tree_path(tree, leaf, &path);
+        for (row_id depth = path.count - 1; depth >= 0; depth--) {
+            write_name(to, printable(tree, call_at(tree, *(row_id *)table_row(&path, depth))->function));
+            fputc(depth ? ';' : ' ', to);
         }
+        fprintf(to, "%" PRId64 "\n", call_at(tree, leaf)->samples);
     }
     bool failed = path.failed;
     table_clear(&path);
