@@ -45,7 +45,7 @@ static int compare_rows(const void *a, const void *b)
 static int32_t measure_nodes(const struct map *map)
 {
     const struct profile *profile = map->page->profile;
-    int32_t widest = 1;
+    int32_t widest = 0;
     for_each_row (const struct task_row, task, &profile->tasks) {
         map->nodes[task->node].seconds += (double)task->cpu_ns / SECOND;
         map->nodes[task->node].tasks++;
@@ -64,7 +64,8 @@ static int32_t measure_nodes(const struct map *map)
 static void pick_nodes(const struct map *map)
 {
     const struct profile *profile = map->page->profile;
-    int32_t wanted = MIN(MAX(MOST_CPUS / measure_nodes(map), 2), MOST_NODES);
+    int32_t widest = measure_nodes(map);
+    int32_t wanted = widest > MOST_CPUS / MOST_NODES ? MAX(MOST_CPUS / widest, 2) : MOST_NODES;
     qsort(map->nodes, (size_t)profile->nodes.count, sizeof *map->nodes, compare_use);
     for (row_id place = 0; place < profile->nodes.count; place++)
         map->nodes[place].is_shown = is_in_spread(place, profile->nodes.count, wanted);

@@ -85,6 +85,7 @@ function showCores(data) {
   const hasLabels = sum(cores.nodes.map((node) => node.cpus.length || node.held)) <= MOST_LABELLED_CPUS;
   byId("cores").hidden = false;
   map.classList.toggle("dense", !hasLabels);
+  cores.nodes.sort((a, b) => collator.compare(data.names[a.name], data.names[b.name]));
   map.append(...cores.nodes.map((node) => nodeBox(data, node, hasLabels)));
   fillLegend("cores-legend", [...RUNTIMES, ["idle", "idle"], ["unbound", "given to no task"]]
     .filter(([kind]) => map.querySelector(`.${kind}`)));

@@ -3,6 +3,7 @@
 const byId = (id) => document.getElementById(id);
 const clamp = (value, least, most) => Math.max(least, Math.min(most, value));
 const sum = (values) => values.reduce((a, b) => a + b, 0);
+const collator = new Intl.Collator("en", {numeric: true});
 
 // As in enum runtime, and then what has no stack.
 const RUNTIMES = [

@@ -2,6 +2,9 @@
 
 const FLAME_ROW_PIXELS = 21;
 const FLAME_LEAST_PIXELS = 2;
+// Narrower boxes go only so many rows below the last wide one, or a few deep samples would make it all empty space.
+const FLAME_WIDE_PIXELS = 12;
+const FLAME_NARROW_ROWS = 2;
 
 // Callers come before what they call, and wider calls before narrower ones.
 function flameCalls({flame, names}) {
@@ -34,7 +37,7 @@ class FlameGraph {
     box.classList.toggle("match", Boolean(call.matches));
     box.classList.toggle("leads", Boolean(call.leadsToMatch));
     Object.assign(box.style, {left: `${100 * left}%`, width: `${100 * width}%`, top: `${call.depth * FLAME_ROW_PIXELS}px`});
-    box.call = call;
+    Object.assign(box, {call, title: call.name});
     this.boxes.set(call, box);
   }
 
@@ -42,10 +45,12 @@ class FlameGraph {
     const {zoomed} = this;
     const pixels = byId("boxes").clientWidth;
     const pending = [zoomed];
-    let depth = 0;
+    let depth = 0, wideDepth = zoomed.depth;
     this.boxes.clear();
     for (let call = zoomed.caller; call; call = call.caller) this.addBox(call, 0, 1, pixels);
     for (const call of pending) {
+      if (call.depth > wideDepth + FLAME_NARROW_ROWS) break;
+      if (call.total / zoomed.total * pixels >= FLAME_WIDE_PIXELS) wideDepth = call.depth;
       this.addBox(call, (call.start - zoomed.start) / zoomed.total, call.total / zoomed.total, pixels);
       depth = call.depth;
       pending.push(...call.callees.filter((callee) => callee.total / zoomed.total * pixels >= FLAME_LEAST_PIXELS));
@@ -102,7 +107,8 @@ class FlameGraph {
     const isPruned = this.data.flame.widestLeftOut > 0;
     const share = `${isPruned ? "at least " : ""}${words.percent(amount, this.root.total)}`;
     byId("matches").textContent = !wanted ? "" : !names.size ? "No function in the graph has that in its name."
-      : `Found ${words.count(names.size, "function")}, with ${share} of all ${words.quantity(this.data.summary)}.`;
+      : `Found ${words.count(names.size, "function")}, with ${share} of all ${words.quantity(this.data.summary)}. ` +
+        "Underlined boxes lead there.";
     byId("boxes").classList.toggle("searching", wanted !== "");
     this.draw();
   }

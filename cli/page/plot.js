@@ -10,7 +10,7 @@ class TimePlot {
   constructor({canvas, readout, timeline, height, rows, paint, describe}) {
     Object.assign(this, {canvas, readout, timeline, height, rows, paint, describe, cell: null});
     this.columns = timeline.memory.length;
-    this.pen = canvas.getContext("2d");
+    this.pen = canvas.getContext("2d", {willReadFrequently: true});
     canvas.style.height = `${height + PLOT_MARGIN.top + PLOT_MARGIN.bottom}px`;
     readout.textContent = "Point at the chart, or use the arrow keys in it, for figures.";
     for (const type of ["pointermove", "pointerdown"]) {

@@ -12,10 +12,18 @@ function showSplit(split) {
   }
 }
 
-function findingItem(finding, number, archive) {
+// A strip of characters that is a chart in the terminal becomes small bars.
+function evidenceLine(line) {
+  const [before, strip, after] = line.split(/ {2}([.:#]+) {2}(.*)/);
+  if (!strip) return element("p", "", line);
+  const bars = [...strip].map((mark) => element("i", {".": "low", ":": "middle", "#": "high"}[mark]));
+  return element("p", "", before, element("span", "strip", ...bars), after);
+}
+
+function findingItem(finding, archive) {
   const item = element("li", "",
-    element("div", "top", element("h3", "", `${number}. ${finding.title}`), element("span", "saving", finding.saving)),
-    ...finding.evidence.filter(Boolean).map((line) => element("p", "", line)));
+    element("div", "top", element("h3", "", finding.title), element("span", "saving", finding.saving)),
+    ...finding.evidence.filter(Boolean).map(evidenceLine));
   if (finding.remedy) item.append(element("p", "", element("b", "", "Try: "), finding.remedy));
   const more = finding.view ? ["See: ", element("code", "", `psprofile report ${archive} ${finding.view}`), " "] : [];
   item.append(element("p", "faint", ...more, `[${finding.name}]`));
@@ -31,7 +39,7 @@ function showSummary({summary}) {
     summary.noSamples || summary.split?.headline || `The job sampled ${summary.event}, and not time.`;
   byId("split-bar").hidden = !summary.split || Boolean(summary.noSamples);
   if (!byId("split-bar").hidden) showSplit(summary.split);
-  byId("findings").append(...summary.findings.map((finding, i) => findingItem(finding, i + 1, summary.archive)));
+  byId("findings").append(...summary.findings.map((finding) => findingItem(finding, summary.archive)));
   byId("no-findings").hidden = summary.findings.length > 0 || byId("split-bar").hidden;
   byId("trust").append(...[...summary.trust, `Made by ${summary.version}.`].map((line) => element("p", "", line)));
 }

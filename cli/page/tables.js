@@ -2,7 +2,6 @@
 
 const FIRST_ROWS = 15;
 const MORE_ROWS = 200;
-const collator = new Intl.Collator("en", {numeric: true});
 
 function tableCell(column, row) {
   const value = column.value(row);
@@ -79,7 +78,7 @@ function spreadColumns(summary, table, at) {
 function leftOut(table, at, noun) {
   const others = table.count - table.rows.length;
   const rest = Math.max(table.amount - sum(table.rows.map((row) => row[at])), 0);
-  return others ? ` Left out: the smallest ${words.count(others, noun)}, with ${words.percent(rest, table.total)} together.` : "";
+  return others ? ` Left out: ${words.count(others, `smaller ${noun}`)}, with ${words.percent(rest, table.total)} in all.` : "";
 }
 
 function functionTable({functions, names, summary}) {

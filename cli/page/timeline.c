@@ -32,6 +32,19 @@ static void note(struct spread *spread, int32_t rank, double value)
     spread->ranks++;
 }
 
+/* An average would hide the peak that gets a job killed. */
+static void raise_peaks(const struct walk *walk, const struct task_row *task, double *peaks)
+{
+    struct table bins = profile_task_rows(walk->page->profile, TABLE_timeline, task);
+    double width = (double)walk->scale.interval_ns;
+    for_each_row (const struct bin_row, bin, &bins) {
+        double from = ((double)bin->start_ns - (double)walk->scale.start_ns) / width;
+        double to = from + (double)bin->length_ns / width;
+        for (int i = (int)MIN(MAX(from, 0), walk->scale.count); i < MIN(to, walk->scale.count); i++)
+            peaks[i] = MAX(peaks[i], (double)bin->rss_bytes);
+    }
+}
+
 /* Adds all steps of the next rank, and returns its number. */
 static int32_t add_rank(struct walk *walk)
 {
@@ -48,9 +61,6 @@ static int32_t add_rank(struct walk *walk)
         double seconds = MAX(MIN(walk->seconds - i * width, width), MIN(interval->task_seconds, width));
         note(&walk->work[i], rank, (interval->cpu_seconds - interval->waiting_seconds) / seconds);
         note(&walk->waiting[i], rank, interval->waiting_seconds / seconds);
-        /* A rank that ends within an interval did not shrink. */
-        if (interval->rss_bytes > 0)
-            note(&walk->memory[i], rank, interval->rss_bytes / MIN(interval->task_seconds / width, 1));
     }
     return rank;
 }
@@ -77,6 +87,21 @@ static void add_band(struct walk *walk, int32_t ranks)
     }
     data_close(page, ']');
     data_close(page, '}');
+}
+
+/* A pass of its own: reading a task's rows twice in a row would make the archive's stream go back each time. */
+static void measure_memory(struct walk *walk)
+{
+    const struct profile *profile = walk->page->profile;
+    for (row_id id = 0; id < profile->tasks.count;) {
+        double peaks[MOST_INTERVALS] = {0};
+        int32_t rank = task_at(profile, id)->rank;
+        for (; id < profile->tasks.count && task_at(profile, id)->rank == rank; id++)
+            raise_peaks(walk, task_at(profile, id), peaks);
+        for (int i = 0; rank != LAUNCHER_RANK && i < walk->scale.count; i++)
+            if (peaks[i] > 0)
+                note(&walk->memory[i], rank, peaks[i]);
+    }
 }
 
 static void add_memory(const struct walk *walk)
@@ -113,6 +138,7 @@ bool page_add_timeline(struct page *page, struct error *error)
     while (walk.task < profile->tasks.count)
         add_band(&walk, band_ranks);
     data_close(page, ']');
+    measure_memory(&walk);
     add_memory(&walk);
     data_close(page, '}');
     return profile_is_whole(profile, error);

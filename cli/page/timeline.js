@@ -43,6 +43,8 @@ function paintHeat(plot, bands, top) {
     });
     if (row % Math.ceil(20 / rowPixels) === 0) plot.label(`rank ${band.first}`, -8, (row + 0.5) * rowPixels, "right");
   });
+  Object.assign(plot.pen, {strokeStyle: themeColour("rule"), lineWidth: 1});
+  plot.pen.strokeRect(-0.5, -0.5, plot.width + 1, plot.height + 1);
   byId("heat-ramp").style.background = `linear-gradient(to right, ${colours[0]}, ${colours[100]})`;
 }
 
@@ -79,7 +81,7 @@ function paintMemory(plot, memory, lines) {
   const top = Math.ceil(1.02 * peak / step) * step;
   const y = (bytes) => Math.round(plot.height * (1 - bytes / top));
   for (let bytes = 0; bytes <= top; bytes += step) {
-    plot.label(words.bytes(bytes), -8, y(bytes), "right");
+    plot.label(words.bytes(bytes).replace(/\.0+ /, " "), -8, y(bytes), "right");
     pen.fillStyle = themeColour("rule");
     pen.fillRect(0, y(bytes), plot.width, 1);
   }
