@@ -70,6 +70,7 @@
     C(KEY, ROW,         location, locations)
 
 #define EVENT_COLUMNS(C)          \
+    C(KEY, INT32, position, none) \
     C(KEY, TEXT,  name,     none) \
     C(KEY, INT32, sampled,  none) \
     C(KEY, TEXT,  measured, none) \

@@ -130,6 +130,6 @@ void launch_describe(const struct place_in_launch *place, struct job *job)
     job->step_nodes = place->local_ranks == place->ranks;
     job->step_tasks = place->ranks;
     job->node_tasks = place->local_ranks;
-    job->node_index = place->rank;
+    job->node_index = job->step_nodes == 1 ? 0 : place->rank;
     job->node_cpus = MAX(job->node_cpus, place->local_ranks);
 }

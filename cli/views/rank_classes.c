@@ -17,24 +17,20 @@ struct rank_class {
     int64_t peak_bytes;
 };
 
-struct traits {
-    double work, amount;
-};
-
 static int compare_ranks(const void *a, const void *b, void *unused)
 {
     (void)unused;
     return COMPARE(((const struct group *)a)->key.rank, ((const struct group *)b)->key.rank);
 }
 
-static struct rank_class *class_of(struct table *classes, const struct group *rank, struct traits tolerance)
+static struct rank_class *class_of(struct table *classes, const struct group *rank, double tolerance)
 {
     bool is_launcher = rank->key.rank == LAUNCHER_RANK;
     struct rank_class *best = NULL;
-    double least = 1;
+    double least = tolerance;
     for_each_row (struct rank_class, class, classes) {
-        double distance = MAX(fabs(rank->in[OWN_CODE] - class->in[OWN_CODE] / class->ranks.count) / tolerance.work,
-                              fabs(rank->amount - class->amount / class->ranks.count) / tolerance.amount);
+        double distance = MAX(fabs(rank->in[OWN_CODE] - class->in[OWN_CODE] / class->ranks.count),
+                              fabs(rank->amount - class->amount / class->ranks.count));
         best = distance <= least && class->is_launcher == is_launcher ? class : best;
         least = best == class ? distance : least;
     }
@@ -44,7 +40,7 @@ static struct rank_class *class_of(struct table *classes, const struct group *ra
 }
 
 /* False if that takes too many. */
-static bool sort_into_classes(struct figures *figures, struct table *classes, struct traits tolerance, int most)
+static bool sort_into_classes(struct figures *figures, struct table *classes, double tolerance, int most)
 {
     table_truncate(classes, 0);
     for_each_row (const struct group, rank, &figures->events[0].groups) {
@@ -88,9 +84,9 @@ bool rank_classes_print(FILE *to, struct figures *figures, int most_rows, struct
     table_sort(&ranks->groups, compare_ranks, NULL);
     /* What sampling alone could put between two ranks is no difference. */
     double mean = ranks->total / ranks->groups.count, samples = (double)ranks->samples / ranks->groups.count;
-    struct traits tolerance = {mean * MAX(FINEST, 1.5 / sqrt(MAX(samples, 1))) + 1e-9, mean * FINEST + 1e-9};
+    double tolerance = mean * MAX(FINEST, 1.5 / sqrt(MAX(samples, 1))) + 1e-9;
     while (!sort_into_classes(figures, &classes, tolerance, most_rows))
-        tolerance = (struct traits){tolerance.work * 1.5, tolerance.amount * 1.5};
+        tolerance *= 1.5;
     struct sheet sheet;
     sheet_init(&sheet);
     for (size_t i = 0; i < LENGTH(headings); i++)

@@ -125,6 +125,7 @@ void aggregate_add(struct aggregate *aggregate, const struct sample_origin *orig
         return;
     sample_at(aggregate->profile, id)->samples++;
     sample_at(aggregate->profile, id)->weight += weight;
-    if (is_waiting(aggregate, sample.stack))
-        origin->thread->process->waiting_ns += time_of_sample(aggregate->profile, origin->event);
+    if (is_waiting(aggregate, sample.stack) &&
+        (id = table_intern(&aggregate->waiting, &(struct waiting){.rank = sample.rank})) != NO_ROW)
+        ((struct waiting *)table_row(&aggregate->waiting, id))->ns += time_of_sample(aggregate->profile, origin->event);
 }

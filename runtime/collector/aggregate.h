@@ -9,11 +9,18 @@
 #define SHARD_STEP 0
 #define SHARD_NODE 0
 
+/* Time sampled in MPI, or waiting in OpenMP. */
+struct waiting {
+    int32_t rank;
+    int64_t ns;
+};
+
 struct aggregate {
     struct profile *profile;
     struct unwinder *unwinder;
     struct row_budget budget;
     struct table runtimes; /* a byte for each stack: see hdf5schema/runtimes.h */
+    struct table waiting;  /* by rank */
     int64_t epoch;         /* added to a record's time, gives the time since 1970 */
 };
 

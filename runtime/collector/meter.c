@@ -15,7 +15,7 @@ struct task_meter {
     int32_t rank; /* the key */
     bool is_due, is_closed;
     bool waits_for_disk;
-    int64_t resident, peak, waiting_ns, disk_wait_ns;
+    int64_t resident, peak, disk_wait_ns;
     struct usage living; /* of its living processes, with the children that they have waited for */
     struct usage seen;   /* the most that this has been */
     struct timeline timeline;
@@ -94,10 +94,6 @@ static void poll_process(void *context, struct process *process)
     struct meter *meter = context;
     struct task_meter *task = task_meter_of(meter, process->rank);
     struct memory *memory = &process->memory;
-    if (task) {
-        task->waiting_ns += process->waiting_ns;
-        process->waiting_ns = 0;
-    }
     if (!task || !task_meter_of(meter, process->task) ||
         (process->forked_from && processes_share_memory(process->pid, process->forked_from)) ||
         !procfs_read_memory(process->living_tid, memory)) {
@@ -179,7 +175,8 @@ static void advance(struct meter *meter, const struct task *task, struct task_me
     if (measured->is_closed || !(measured->is_due || meter->reads_all || task->has_exited))
         return;
     struct task_row row = row_of(meter, task, measured);
-    struct progress progress = {now, row.cpu_ns, row.read_bytes, row.written_bytes, measured->waiting_ns};
+    const struct waiting *waiting = table_lookup(&meter->sampler->aggregate.waiting, &task->rank);
+    struct progress progress = {now, row.cpu_ns, row.read_bytes, row.written_bytes, waiting ? waiting->ns : 0};
     if (is_launcher)
         leave_out_nested(meter, &progress);
     timeline_advance(&measured->timeline, progress);

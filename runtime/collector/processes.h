@@ -20,7 +20,6 @@ struct process {
     unsigned losses_seen;
     pid_t forked_from;     /* that thread; 0 once it has exec'd */
     pid_t living_tid;      /* 0 once that thread has ended, until the meter picks another */
-    int64_t waiting_ns;    /* sampled in MPI or waiting in OpenMP, since the meter last looked */
     int64_t faults;        /* as last read */
     struct memory memory;  /* at the last poll */
     unsigned memory_round; /* see node_memory.h */

@@ -25,6 +25,7 @@ struct sampler *sampler_create(struct profile *profile, struct row_budget rows, 
                                               .epoch = clock_read(CLOCK_REALTIME) - clock_now()},
                                 .wake = epoll_create1(EPOLL_CLOEXEC)};
     table_init(&sampler->aggregate.runtimes, 1, 0);
+    table_init(&sampler->aggregate.waiting, sizeof(struct waiting), sizeof(int32_t));
     table_init(&sampler->rings, sizeof(struct ring), sizeof(int32_t));
     table_init(&sampler->streams, sizeof(struct stream), sizeof(uint64_t));
     if (modules && sampler->processes && sampler->aggregate.unwinder && sampler->wake >= 0)
@@ -40,6 +41,7 @@ void sampler_destroy(struct sampler *sampler)
     for_each_row (struct ring, ring, &sampler->rings)
         ring_close(ring);
     table_clear(&sampler->aggregate.runtimes);
+    table_clear(&sampler->aggregate.waiting);
     table_clear(&sampler->streams);
     table_clear(&sampler->rings);
     unwinder_destroy(sampler->aggregate.unwinder);

@@ -11,7 +11,8 @@
 static void enter_events(struct profile *profile, const struct event_set *set, bool sampled)
 {
     for (const struct event *event = set->events; event < set->events + set->event_count; event++)
-        table_append(&profile->events, &(struct event_row){.name = profile_intern(profile, event->name),
+        table_append(&profile->events, &(struct event_row){.position = profile->events.count,
+                                                           .name = profile_intern(profile, event->name),
                                                            .sampled = sampled,
                                                            .measured = profile_intern(profile, event->measured),
                                                            .unit = profile_intern(profile, event->unit),

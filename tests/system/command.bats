@@ -22,7 +22,7 @@ load helpers
         psprofile report p.h5 --by $keys | grep -q "^Trust: 1 of 1 node, $((samples)) samples"
     done
     [[ $(stacks p.h5 .) == $((samples)) ]]
-    [[ $(psprofile report p.h5 --by rank --format csv | head -1) == rank,percent,cpu_seconds,samples,peak_rss_bytes,* ]]
+    [[ $(psprofile report p.h5 --by rank --format csv | head -1) == rank,percent,cpu_seconds,samples,*peak_rss_bytes,* ]]
     psprofile report p.h5 --format csv --top 2 -o top.csv
     [[ $(wc -l <top.csv) == 3 ]]
 }

@@ -41,9 +41,9 @@ json() {
 
 @test "filters pick the same rows in every view, and one that matches nothing says what there is" {
     make-shards "$PWD" 2 3 40 1000 cyclic && psprofile finish -q 1
-    expected=$(total 1 step,rank cpu_seconds step=1 'rank=11[47]')
+    expected=$(total 1 step,rank cpu_seconds step=1 rank=114)+$(total 1 step,rank cpu_seconds step=1 rank=117)
     for keys in function rank thread core; do
-        near "$(psprofile report 1 --by $keys --step 1 --rank ' 0, 113-118' --node 'CN0' --core 1-39 -f json | json 'sum(row["cpu_seconds"] for row in it)')" "$expected" 0.01
+        near "$(psprofile report 1 --by $keys --step 1 --rank ' 0, 113-118' --node 'CN0' --core 1-39 -f json | json 'sum(row["cpu_seconds"] for row in it)')" "($expected)" 0.01
     done
     matches_nothing() {
         run -1 psprofile report 1 "${@:2}"

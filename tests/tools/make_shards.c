@@ -70,8 +70,8 @@ static void add_timeline(struct profile *profile, int32_t rank, int64_t start, i
     struct progress progress = {.time = start};
     timeline_start(&timeline, start);
     while (progress.time < start + length) {
-        int64_t stride = MAX(TIMELINE_FIRST_WIDTH, length / 200) + below(1000000);
-        progress = (struct progress){progress.time + stride, progress.cpu_ns + stride - below(2000000), 0,
+        int64_t stride = MIN(MAX(TIMELINE_FIRST_WIDTH, length / 200) + below(1000000), start + length - progress.time);
+        progress = (struct progress){progress.time + stride, progress.cpu_ns + MAX(stride - below(2000000), 0), 0,
                                      progress.written_bytes + (below(8) ? 0 : 1 << 20),
                                      progress.waiting_ns + below(9) * PERIOD};
         timeline_note_memory(&timeline, (INT64_C(1) << 30) + 4096 * (int64_t)below(64));
@@ -136,7 +136,7 @@ static bool write_shard(struct job *job, int step, int node)
     snprintf(job->step, sizeof job->step, "%d", step);
     table_append(&profile->job, &(struct job_row){.job = 1, .array_job = -1, .array_index = -1});
     table_append(&profile->events,
-                 &(struct event_row){time, true, time, profile_intern(profile, UNIT_NANOSECONDS), PERIOD, 100});
+                 &(struct event_row){0, time, true, time, profile_intern(profile, UNIT_NANOSECONDS), PERIOD, 100});
     table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "cn", node), .kind = NO_ROW});
     table_append(&profile->steps, &(struct step_row){.job = 1,
                                                      .launch = start,

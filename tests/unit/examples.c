@@ -58,7 +58,7 @@ struct profile *example_shard(int step, int node, int checkpoint)
     text_id time = profile_intern(profile, "time");
     table_append(&profile->job,
                  &(struct job_row){.job = 7, .array_job = -1, .cluster = profile_intern(profile, "example")});
-    table_append(&profile->events, &(struct event_row){time, true, time, profile_intern(profile, UNIT_NANOSECONDS),
+    table_append(&profile->events, &(struct event_row){0, time, true, time, profile_intern(profile, UNIT_NANOSECONDS),
                                                        10 * MILLISECOND, 100});
     table_append(&profile->nodes, &(struct node_row){.name = numbered(profile, "n", (unsigned)node), .kind = NO_ROW});
     table_append(&profile->steps, &(struct step_row){.job = 7,
