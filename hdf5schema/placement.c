@@ -44,12 +44,13 @@ static void measure_crowding(struct cohort *cohort, const struct table *crowds)
 {
     struct profile *profile = cohort->profile;
     const struct crowd *example = NULL;
-    double runnable = 0, queueing = 0;
+    double runnable = 0, queueing = 0, all_queueing = 0;
     int32_t threads = 0, ranks = 0, example_cpus = 0;
     for_each_row (const struct crowd, crowd, crowds) {
         struct cpu_mask cpus;
         threads += crowd->threads;
         runnable += crowd->running + crowd->queueing;
+        all_queueing += crowd->queueing;
         if (!cpu_mask_parse(&cpus, profile_text(profile, crowd->binding)) || !cpu_mask_count(&cpus) ||
             crowd->threads <= cpu_mask_count(&cpus))
             continue;
@@ -59,6 +60,8 @@ static void measure_crowding(struct cohort *cohort, const struct table *crowds)
         example = example ? example : crowd;
     }
     evidence_add(profile, "busy_threads", threads, NULL);
+    if (runnable > 0)
+        evidence_add(profile, "busy_queue_share", all_queueing / runnable, NULL);
     if (!example)
         return;
     evidence_add(profile, "queue_share", queueing / runnable, NULL);

@@ -92,7 +92,7 @@ bool rule_idle_cores(struct look *look)
     double share = busy_share(look);
     int cores = look->job->held_cores, threads = (int)look_at(look, "busy_threads");
     /* While its threads queued, the cores were busy with other work. */
-    if (share >= look_threshold(look, "busy_percent") * (1 - look_at(look, "queue_share")) || share >= 1)
+    if (share >= look_threshold(look, "busy_percent") * (1 - look_at(look, "busy_queue_share")) || share >= 1)
         return false;
     SAY(title, "The job's cores were idle for %.0f%% of the time.", 100 * (1 - share));
     SAY(evidence[0], "On average %.1f of its %d were busy.", share * cores, cores);

@@ -78,7 +78,7 @@ bool rule_mpi_heavy(struct look *look)
     if (share < look_threshold(look, "mpi_percent") || share <= 0)
         return false;
     SAY(title, "The ranks spend %.0f%% of their time in MPI.", 100 * share);
-    SAY(evidence[0], "%.60s alone takes %.0f%%, and no rank has clearly more work than the others.", call,
+    SAY(evidence[0], "%.60s alone takes %.0f%%, and over the whole run no rank has clearly more work.", call,
         100 * look_at(look, "largest_mpi_call"));
     if (strncmp(call, "MPI_File", 8) == 0)
         SAY(remedy, "write less often, and check the file's striping");

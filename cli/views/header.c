@@ -130,10 +130,13 @@ void header_print(FILE *to, const struct profile *profile)
     if (job->held_nodes)
         print_allocation(to, profile, job);
     if (job->largest_rank_bytes)
-        fprintf(to, "Memory: %s on %s, %s in rank %d's largest process. ",
-                words_bytes((double)job->fullest_node_bytes).text,
-                text_printable(node, sizeof node, profile_text(profile, job->fullest_node)),
-                words_bytes((double)job->largest_rank_bytes).text, job->largest_rank);
+        fputs("Memory: ", to);
+    if (job->largest_rank_bytes && job->fullest_node_bytes)
+        fprintf(to, "%s on %s, ", words_bytes((double)job->fullest_node_bytes).text,
+                text_printable(node, sizeof node, profile_text(profile, job->fullest_node)));
+    if (job->largest_rank_bytes)
+        fprintf(to, "%s in rank %d's largest process. ", words_bytes((double)job->largest_rank_bytes).text,
+                job->largest_rank);
     fprintf(to, "Read %s, wrote %s.\n\n", words_bytes((double)job->read_bytes).text,
             words_bytes((double)job->written_bytes).text);
 }

@@ -1,9 +1,11 @@
-"""merge.py: times the merge of imagined jobs beside bare HDF5 and sh5util, and prints a Markdown table."""
+"""merge.py: times the merge of imagined jobs and reports on them, beside their peers, and prints Markdown tables."""
+import csv
 import getpass
 import os
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +34,7 @@ class Job:
         return f"{self.nodes * self.node_ranks:,} ranks on {self.nodes} nodes" + (", cyclic" if self.is_cyclic else "")
 
 
-JOBS = [Job(1, 80, 125, 1000), Job(1, 800, 125, 1000), Job(1, 800, 125, 1000, True), Job(1000, 1, 4, 50),
+JOBS = [Job(1, 1, 4, 1000), Job(1, 80, 125, 1000), Job(1, 800, 125, 1000), Job(1, 800, 125, 1000, True), Job(1000, 1, 4, 50),
         Job(10000, 1, 4, 50)]
 
 
@@ -80,7 +82,27 @@ def sh5util(job: Job, intervals: int) -> str:
     return f"{seconds:.1f} s, {size / 1e6:.0f} MB"
 
 
-def measure(job: Job) -> list[str]:
+def median_of(rounds: int, *command: str) -> tuple[float, str]:
+    """Seconds, and what the command printed."""
+    times, output = [], ""
+    for _ in range(rounds):
+        start = time.perf_counter()
+        output = subprocess.check_output(command, text=True)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), output
+
+
+def measure_reports(job: Job, archive: str) -> list[str]:
+    default, _ = median_of(7 * ROUNDS, "psprofile", "report", archive)
+    ours, table = median_of(ROUNDS, "psprofile", "report", archive, "--by", "function", "--format", "csv")
+    peer, answer = median_of(ROUNDS, sys.executable, str(Path(__file__).with_name("by_function.py")), archive)
+    top = next(csv.DictReader(table.splitlines()))
+    assert answer.split() == [top["samples"], *top["function"].split()], (answer, top)
+    page, _ = median_of(ROUNDS, "psprofile", "report", archive, "--format", "html")
+    return [str(job), f"{1000 * default:.1f}", f"{ours:.3f}", f"{peer:.2f}", f"{peer / ours:.1f}", f"{page:.2f}"]
+
+
+def measure_merge(job: Job) -> list[str]:
     size = map(str, (job.steps, job.nodes, job.node_ranks, job.samples))
     subprocess.run(["make-shards", f"{os.getcwd()}/shards", *size, *["cyclic"] * job.is_cyclic], check=True)
     shards = [str(path) for path in Path("shards").glob("*/*.h5")]
@@ -93,20 +115,32 @@ def measure(job: Job) -> list[str]:
     with h5py.File("job/psprofile-1.h5") as archive:
         rows, intervals = len(archive["samples"]), len(archive["timeline"]) // len(archive["tasks"])
     seconds, floor = statistics.median(run[0] for run in ours), statistics.median(bare)
-    report = min(timed("psprofile", "report", "-o", "/dev/null", "job/psprofile-1.h5")[0] for _ in range(ROUNDS))
     shutil.rmtree("shards")
-    return [str(job), f"{rows / 1e6:.1f}", f"{seconds:.1f}", f"{floor:.1f}", f"{seconds / floor:.2f}",
+    return [str(job), f"{rows / 1e6:.1f}", f"{seconds:.2f}", f"{floor:.2f}", f"{seconds / floor:.2f}",
             f"{max(run[1] for run in ours):.0f}", f"{Path('job/psprofile-1.h5').stat().st_size / 1e6:.0f}",
-            f"{1000 * report:.0f}", sh5util(job, intervals)]
+            sh5util(job, intervals)]
+
+
+def print_row(cells: list[str]) -> None:
+    print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def print_headings(*headings: str) -> None:
+    print_row(list(headings))
+    print_row(["---"] * len(headings))
 
 
 def main() -> None:
-    headings = ["Job", "Sample rows, millions", "Merge, s", "Bare HDF5, s", "Ratio", "Peak, MiB", "Archive, MB",
-                "Default report, ms", "sh5util"]
-    for cells in (headings, ["---"] * len(headings)):
-        print("| " + " | ".join(cells) + " |")
+    print_headings("Job", "Sample rows, millions", "Merge, s", "Bare HDF5, s", "Ratio", "Peak, MiB", "Archive, MB",
+                   "sh5util")
+    reports = []
     for job in JOBS:
-        print("| " + " | ".join(measure(job)) + " |", flush=True)
+        print_row(measure_merge(job))
+        reports.append(measure_reports(job, "job/psprofile-1.h5"))
+    print()
+    print_headings("Job", "Default report, ms", "`--by function`, s", "h5py and pandas, s", "Times as fast", "Page, s")
+    for cells in reports:
+        print_row(cells)
 
 
 main()
