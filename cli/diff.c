@@ -62,7 +62,11 @@ static bool load_side(struct comparison *comparison, int side, struct error *err
     const struct event_summary_row *event = input_event(profile, comparison->flags[EVENT].value, error);
     struct grouping grouping = {.keys = BY_FUNCTION | AS_CALLS};
     struct breakdown functions = {0};
-    bool loaded = event && filters_apply(&comparison->filters, profile, &grouping, error) &&
+    /* A function may be new, or gone. */
+    bool may_lack_function = !comparison->filters.lacks_function;
+    bool loaded = event &&
+                  (filters_apply(&comparison->filters, profile, &grouping, error) ||
+                   (may_lack_function && comparison->filters.lacks_function)) &&
                   breakdown_compute(&functions, profile, event->name, grouping, error);
     /* Cycles and time are both in seconds. */
     const struct profile *first = comparison->profiles[0];
@@ -194,7 +198,7 @@ int command_diff(int argc, char **argv)
             "  psprofile diff --fail-above 5 before.h5 after.h5",
             flags, LENGTH(flags), false},
         argc, argv);
-    static struct comparison comparison;
+    struct comparison comparison = {0};
     struct error error;
     comparison.flags = flags;
     comparison.inputs = argv + first;

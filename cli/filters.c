@@ -171,8 +171,9 @@ static bool say_which_functions(const struct profile *profile, const char *patte
         if (strcasestr(profile_text(profile, function->name), pattern) && count++ < NAMED / 2)
             text_append(similar, sizeof similar, "%s%s", *similar ? ", " : "", profile_text(profile, function->name));
     for (row_id id = 0; id < MIN(profile->function_summaries.count, NAMED / 2); id++)
-        text_append(largest, sizeof largest, "%s%s", id ? ", " : "",
-                    profile_text(profile, function_summary_at(profile, id)->function));
+        if (function_summary_at(profile, id)->event == function_summary_at(profile, 0)->event)
+            text_append(largest, sizeof largest, "%s%s", id ? ", " : "",
+                        profile_text(profile, function_summary_at(profile, id)->function));
     return fail(error, "--function %s matches nothing; %s %s", pattern, *similar ? "did you mean" : "the largest are",
                 *similar ? similar : largest);
 }
@@ -192,17 +193,19 @@ static bool pick_stacks(struct filters *filters, struct profile *profile, struct
         filters->stacks[id] =
             functions[location_at(profile, stack->location)->function] ||
             (stack->parent != NO_ROW && filters->stacks[stack->parent]) ||
-            (runtime->runtime == IN_MPI && filters_match(pattern, profile_text(profile, runtime->call)));
+            (runtime->runtime != OWN_CODE && filters_match(pattern, profile_text(profile, runtime->call)));
         any = any || filters->stacks[id];
     }
     free(functions);
     table_clear(&runtimes);
+    filters->lacks_function = has_room && !any;
     return has_room ? any || say_which_functions(profile, pattern, error) : fail_memory(error);
 }
 
 bool filters_apply(struct filters *filters, struct profile *profile, struct grouping *grouping, struct error *error)
 {
     const struct flag *flags = filters->flags;
+    filters->lacks_function = false;
     free(filters->tasks);
     free(filters->stacks);
     filters->tasks = calloc((size_t)profile->tasks.count + 1, sizeof(bool));

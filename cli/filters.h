@@ -21,6 +21,7 @@ struct filters {
     struct cpu_mask cores;
     struct table ranks; /* ranges */
     bool *tasks, *stacks;
+    bool lacks_function; /* if only that made filters_apply fail, the grouping is set and keeps no sample */
 };
 
 /* Checks their form, before any archive is read. The flags must stay. */

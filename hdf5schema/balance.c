@@ -29,7 +29,7 @@ static void draw_strip(const struct cohort *cohort, double least, double most)
     int64_t count = cohort->members.count, length = MIN(count, STRIP_LENGTH);
     for (row_id id = 0; id < count; id++) {
         double part = most > least ? (member_at(cohort, id)->seconds[OWN_CODE] - least) / (most - least) : 0;
-        strip[id * length / count] = (char)MAX(strip[id * length / count], '0' + (int)lround(9 * part));
+        strip[id * length / count] = (char)MAX((unsigned char)strip[id * length / count], '0' + (int)lround(9 * part));
     }
     evidence_add(cohort->profile, "work_strip", member_at(cohort, (row_id)count - 1)->rank, strip);
 }
@@ -54,6 +54,17 @@ static double measure_work(const struct cohort *cohort)
     return (mean + most->seconds[OWN_CODE]) / 2;
 }
 
+static void measure_waiting(const struct cohort *cohort)
+{
+    const struct member *least = member_at(cohort, 0), *most = least;
+    for_each_row (const struct member, member, &cohort->members) {
+        least = member->seconds[IN_MPI] < least->seconds[IN_MPI] ? member : least;
+        most = member->seconds[IN_MPI] > most->seconds[IN_MPI] ? member : most;
+    }
+    add_numbered(cohort->profile, "least_mpi", least->seconds[IN_MPI], least->rank);
+    add_numbered(cohort->profile, "most_mpi", most->seconds[IN_MPI], most->rank);
+}
+
 static void name_extra_work(const struct cohort *cohort, struct breakdown *all, const struct breakdown *heavy,
                             int32_t heavy_ranks)
 {
@@ -75,6 +86,7 @@ static bool measure_heavy_ranks(struct cohort *cohort, struct breakdown *functio
     struct ranges ranks = {0};
     struct breakdown heavy = {0};
     double threshold = measure_work(cohort);
+    measure_waiting(cohort);
     bool *tasks = calloc((size_t)profile->tasks.count + 1, sizeof *tasks);
     for (row_id id = 0; tasks && id < profile->tasks.count; id++) {
         const struct member *member = table_lookup(&cohort->members, &(int32_t){task_at(profile, id)->rank});

@@ -21,6 +21,7 @@ struct tally {
     text_id kernel_name, unsampled_name;
     struct remainder remainder;
     const struct task_row *task;
+    text_id event; /* that stands for the breakdown's in this task */
     struct table runtimes;
     struct group_key place; /* all but the code */
     bool is_place_kept;
@@ -32,7 +33,7 @@ struct tally {
 static bool is_wanted(const struct tally *tally, row_id id)
 {
     const struct event_row *event = event_at(tally->profile, id);
-    return event->sampled && event->name == tally->breakdown->event;
+    return event->sampled && event->name == tally->event;
 }
 
 static void locate(const struct profile *profile, row_id stack, struct group_key *key)
@@ -182,11 +183,34 @@ struct exact_count {
     double count, seconds, running_seconds;
 };
 
+static bool samples_time(const struct profile *profile, const struct event_row *event)
+{
+    return event->sampled && strcmp(profile_text(profile, event->unit), UNIT_EVENTS) != 0;
+}
+
+/* Steps and jobs may differ: one that sampled time, where the others sampled cycles, still has its seconds counted. */
+static text_id choose_event(const struct tally *tally, const struct table *counters)
+{
+    const struct profile *profile = tally->profile;
+    text_id wanted = tally->breakdown->event, other = NO_TEXT;
+    for_each_row (const struct counter_row, counter, counters) {
+        const struct event_row *event = event_at(profile, counter->event);
+        if (event->sampled && event->name == wanted)
+            return wanted;
+        other = other == NO_TEXT && samples_time(profile, event) ? event->name : other;
+    }
+    for_each_row (const struct event_row, event, &profile->events)
+        if (event->name == wanted && samples_time(profile, event))
+            return other;
+    return wanted;
+}
+
 static struct exact_count exact_count(struct tally *tally)
 {
     const struct profile *profile = tally->profile;
     struct table rows = profile_task_rows(profile, TABLE_counters, tally->task);
     struct exact_count exact = {0};
+    tally->event = choose_event(tally, &rows);
     for_each_row (const struct counter_row, counter, &rows) {
         if (!is_wanted(tally, counter->event))
             continue;

@@ -49,16 +49,16 @@ static struct stretch measure_steps(const struct profile *profile, int64_t job, 
 static double measure_holdings(struct profile *profile, struct node_use *nodes)
 {
     const struct job_summary_row *summary = job_summary_at(profile, 0);
-    const struct attempt_row *last = NULL;
+    row_id last = NO_ROW;
     struct stretch stretch = {0};
     row_id next_step = 0;
     double cpu_seconds = 0;
     bool is_whole = profile->allocation.count, has_gaps = false;
     for_each_row (const struct holding_row, holding, &profile->allocation) {
         const struct attempt_row *attempt = attempt_at(profile, holding->attempt);
-        if (attempt != last)
+        if (holding->attempt != last)
             stretch = measure_steps(profile, attempt->job, attempt->attempt, &next_step);
-        last = attempt;
+        last = holding->attempt;
         double unprofiled = (double)(attempt->end_ns - attempt->start_ns) / SECOND - stretch.seconds;
         has_gaps = has_gaps || stretch.has_gaps;
         is_whole = is_whole && (stretch.has_script || unprofiled < 3 + 0.02 * stretch.seconds);

@@ -114,8 +114,11 @@ bool runtimes_classify(struct table *stacks, struct profile *profile)
         struct stack_runtime *row = &rows[id];
         *row = parent == NO_ROW ? (struct stack_runtime){.caller = NO_ROW} : rows[parent];
         enum runtime runtime = runtime_after(row->runtime, frame->runtime);
+        /* libc starts a runtime's own threads. */
+        bool has_caller = parent != NO_ROW && frame_of(profile, &frames, parent)->runtime != SAME_AS_CALLER;
         if (runtime != row->runtime)
-            *row = (struct stack_runtime){runtime, runtime == IN_MPI ? other_mpi : openmp, parent};
+            *row =
+                (struct stack_runtime){runtime, runtime == IN_MPI ? other_mpi : openmp, has_caller ? parent : NO_ROW};
         if (runtime != IN_MPI || row->call != other_mpi || !frame->call)
             continue;
         row->call = frame->call;

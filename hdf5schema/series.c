@@ -11,8 +11,8 @@ struct series_scale series_scale(const struct profile *profile, int most)
         start = step->start_ns > 0 ? MIN(start, step->start_ns) : start;
         end = MAX(end, step->end_ns);
     }
-    int64_t length = end > start ? end - start : 1, least = length / most + 1, interval = 0;
-    for (size_t i = 0; interval < least && i < LENGTH(milliseconds); i++)
+    int64_t length = end > start ? end - start : 1, least = length / most + 1, interval = milliseconds[0] * MILLISECOND;
+    for (size_t i = 1; interval < least && i < LENGTH(milliseconds); i++)
         interval = milliseconds[i] * MILLISECOND;
     interval *= (least - 1) / interval + 1;
     return (struct series_scale){end > start ? start : 0, interval, (int)((length - 1) / interval + 1)};

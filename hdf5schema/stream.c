@@ -136,7 +136,7 @@ static bool take(struct stream *stream, struct cursor *cursor, const struct task
 static bool join(struct cursor *cursor, const struct table *rows)
 {
     void *to = table_extend(&cursor->joined, (size_t)rows->count);
-    if (to && rows->count)
+    if (to && rows->rows)
         memcpy(to, rows->rows, (size_t)rows->count * rows->row_size);
     return to;
 }

@@ -54,6 +54,8 @@ def _frame(archive: Any, rows: Any) -> Any:
 def _rows(archive: Any, name: str, ranks: Optional[Iterable[int]]) -> Any:
     if ranks is None:
         return archive[name][:]
+    if "rank" not in archive[name].dtype.names:
+        raise ValueError(f"the table {name} has no ranks to choose from")
     wanted = sorted(set(ranks))
     if all(f"ranks/{rank}/{name}" in archive for rank in wanted):
         return numpy.concatenate([archive[name][:0]] + [archive[f"ranks/{rank}/{name}"][:] for rank in wanted])
@@ -70,7 +72,7 @@ def job(path: Path) -> dict[str, Any]:
 
 
 def table(path: Path, name: str, ranks: Optional[Iterable[int]] = None) -> pandas.DataFrame:
-    """Any table, such as "tasks", "timeline", "counters" or "summary/functions". One that has ranks may keep to some."""
+    """Any table, such as "tasks", "timeline", "counters" or "summary/functions". `ranks` keeps to those ranks."""
     with _open(path) as archive:
         return _frame(archive, _rows(archive, name, ranks))
 

@@ -47,11 +47,25 @@ static void draw_work(struct look *look)
     char strip[64];
     snprintf(strip, sizeof strip, "%s", look_about(look, "work_strip"));
     for (char *at = strip; *at; at++)
-        *at = *at >= '7' ? '#' : *at >= '4' ? ':' : '.';
+        *at = (char)(*at >= '7' ? '#' : *at >= '4' ? ':' : '.');
     SAY(evidence[0], "Work, rank %.12s to %.0f:  %s  least %.20s, mean %.20s, most %.20s (rank %.12s)",
         look_about(look, "mean_work"), look_at(look, "work_strip"), strip,
         words_seconds(look_at(look, "least_work")).text, words_seconds(look_at(look, "mean_work")).text,
         words_seconds(look_at(look, "most_work")).text, look_about(look, "most_work"));
+}
+
+/* A rank that is in the kernel or asleep has no more samples than the others, but it alone does not wait. */
+static bool is_one_rank_awaited(struct look *look)
+{
+    double least = look_at(look, "least_mpi"), most = look_at(look, "most_mpi");
+    if (look_at(look, "mpi_share") < look_threshold(look, "wait_percent") || least >= most / 4)
+        return false;
+    SAY(title, "The others wait for rank %.12s, which is in the kernel or asleep.", look_about(look, "least_mpi"));
+    SAY(evidence[0], "It spends %.20s in MPI and they up to %.20s, in %.60s; it does not compute much more.",
+        words_seconds(least).text, words_seconds(most).text, look_about(look, "largest_mpi_call"));
+    SAY(remedy, "if that rank reads or writes for all, do so less often, or from every rank");
+    SAY(view, "--by time --rank %.12s%s", look_about(look, "least_mpi"), look->step);
+    return look_saves_time(look, most - least);
 }
 
 bool rule_imbalance(struct look *look)
@@ -59,7 +73,7 @@ bool rule_imbalance(struct look *look)
     double mean = look_at(look, "mean_work"), most = look_at(look, "most_work");
     if (mean <= 0 || most / mean < look_threshold(look, "ratio") || most - mean < look_at(look, "work_noise") ||
         look_at(look, "mpi_share") < look_threshold(look, "mpi_percent"))
-        return false;
+        return is_one_rank_awaited(look);
     bool is_one = look_at(look, "heavy_ranks") < 2;
     SAY(title, "Rank%s %.60s work%s %s%.0f%% longer than average; the others wait.", is_one ? "" : "s",
         look_about(look, "heavy_ranks"), is_one ? "s" : "", is_one ? "" : "up to ", 100 * (most / mean - 1));

@@ -28,4 +28,4 @@ void changes_sort(struct changes *changes);
 
 bool change_is_real(const struct changes *changes, const struct change *change);
 
-void changes_fill(struct sheet *sheet, void *changes, enum audience audience, int sheet_number);
+void changes_fill(struct sheet *sheet, void *context, enum audience audience, int sheet_number);

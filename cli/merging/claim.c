@@ -26,7 +26,8 @@ static const struct claim *held;
 
 static void lock_path(char *path, const char *folder)
 {
-    snprintf(path, PATH_MAX + 8, "%s/" LOCK, folder);
+    /* A signal handler comes here too. */
+    stpcpy(stpcpy(path, folder), "/" LOCK);
 }
 
 /* The last to leave removes the lock and the folder, at any moment. */
@@ -90,7 +91,7 @@ static bool overtake_others(const struct claim *claim)
 
 static void release_and_die(int number)
 {
-    // NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): system calls, and snprintf of strings into its own buffer
+    // NOLINTBEGIN(bugprone-signal-handler,cert-sig30-c): only system calls and stpcpy
     if (held)
         claim_release(held);
     // NOLINTEND(bugprone-signal-handler,cert-sig30-c)

@@ -253,8 +253,10 @@ static void inlined_cell(const struct cell *cell)
 
 static void file_cell(const struct cell *cell)
 {
-    if (cell->key->file == NO_TEXT && cell->audience == PEOPLE &&
-        *profile_text(cell->profile, cell->key->module) != '[')
+    if (cell->figures->grouping.keys & AS_CALLS && cell->key->caller == NO_TEXT && cell->audience == PEOPLE)
+        sheet_add(cell->sheet, "(a thread of the runtime, outside your code)");
+    else if (cell->key->file == NO_TEXT && cell->audience == PEOPLE &&
+             *profile_text(cell->profile, cell->key->module) != '[')
         sheet_add(cell->sheet, "(%s%sno debug information)", basename(profile_text(cell->profile, cell->key->module)),
                   cell->key->module ? ": " : "");
     else
@@ -427,7 +429,11 @@ static void add_heading(const struct cell *cell)
         const char *own = profile_text(cell->profile, event->event),
                    *time = cell->audience == PEOPLE ? "CPU time" : "cpu_seconds";
         if (event->is_time && mark)
-            snprintf(name, sizeof name, "%s%s%s", cell->index ? own : "", cell->index ? "_" : "", time);
+            snprintf(name, sizeof name, "%s%s%s", cell->index ? own : "",
+                     !cell->index               ? ""
+                     : cell->audience == PEOPLE ? ": "
+                                                : "_",
+                     time);
         else
             snprintf(name, sizeof name, "%s%s", mark && is_also_counted(cell->figures, event->event) ? "sampled_" : "",
                      own);

@@ -9,4 +9,4 @@
 int columns_sheet_count(struct figures *figures, enum audience audience);
 
 /* Gives an empty sheet its columns, and a row for each of the figures' rows. */
-void columns_fill(struct sheet *sheet, void *figures, enum audience audience, int sheet_number);
+void columns_fill(struct sheet *sheet, void *context, enum audience audience, int sheet_number);

@@ -68,7 +68,7 @@ char *source_line(struct sources *sources, const struct profile *profile, text_i
 {
     row_id known = sources->files.count, id = table_intern(&sources->files, &(struct source_file){.path = file});
     struct source_file *found = id == NO_ROW ? NULL : table_row(&sources->files, id);
-    if (id == known)
+    if (found && id == known)
         load(sources, profile, found);
     *text = '\0';
     if (!found || line < 1 || line > found->lines.count)

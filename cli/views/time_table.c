@@ -56,6 +56,8 @@ bool time_table_compute(struct time_table *table, const struct profile *profile,
 {
     *table =
         (struct time_table){.profile = profile, .keys = grouping.keys, .scale = series_scale(profile, MOST_INTERVALS)};
+    if (table->keys & BY_STEP && job_summary_at(profile, 0)->jobs > 1)
+        table->keys |= BY_JOB;
     table_init(&table->rows, sizeof(struct time_row), offsetof(struct time_row, sum));
     for (row_id id = 0; id < profile->tasks.count; id++)
         if (grouping_keeps_task(&grouping, id))

@@ -18,4 +18,4 @@ struct time_table {
 /* The caller clears the rows, whatever the result. */
 bool time_table_compute(struct time_table *table, const struct profile *profile, struct grouping grouping,
                         struct error *error);
-void time_table_fill(struct sheet *sheet, void *table, enum audience audience, int sheet_number);
+void time_table_fill(struct sheet *sheet, void *context, enum audience audience, int sheet_number);

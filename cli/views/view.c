@@ -162,7 +162,10 @@ static bool print_samples(FILE *to, const struct view *view, struct profile *pro
     static struct figures figures;
     bool printed = figures_compute(&figures, profile, event, view->with_other_events, grouping, error);
     pick_rows(view, &figures);
-    if (printed && view->runtime && !figures.events[0].groups.count && view->format->audience == PEOPLE)
+    if (printed && !figures.events[0].groups.count && grouping.stacks)
+        printed = fail(error, "no sample in that function is left by the other options; with --function alone, "
+                              "--by rank,core shows where it ran");
+    else if (printed && view->runtime && !figures.events[0].groups.count && view->format->audience == PEOPLE)
         fprintf(to, "No sample is %s.\n",
                 view->runtime == IN_MPI ? "in MPI" : "in OpenMP's runtime; threads that sleep as they wait leave none");
     else
@@ -216,6 +219,10 @@ bool view_print(FILE *to, struct view *view, struct profile *profile, const stru
                 struct error *error)
 {
     struct grouping grouping = {.keys = view->keys};
+    /* An MPI call's callers are the program's functions, whatever bindings lie between. */
+    const char *function = view->filters.flags[FILTER_FUNCTION].value;
+    if (view->keys & BY_CALLER && function && strncasecmp(function, "MPI_", 4) == 0)
+        grouping.keys |= AS_CALLS;
     bool printed = view->kind == VIEW_COUNTS
                        ? print_counts(to, view, profile, error)
                        : filters_apply(&view->filters, profile, &grouping, error) &&

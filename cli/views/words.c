@@ -12,6 +12,7 @@ struct words words_seconds(double seconds)
     struct words words = {"0"};
     if (seconds == 0)
         return words;
+    seconds = seconds >= 0.9995 && seconds < 1 ? 1 : seconds;
     double value = seconds < 1      ? seconds * 1000
                    : seconds < 120  ? seconds
                    : seconds < 7200 ? seconds / 60

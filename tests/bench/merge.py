@@ -34,8 +34,8 @@ class Job:
         return f"{self.nodes * self.node_ranks:,} ranks on {self.nodes} nodes" + (", cyclic" if self.is_cyclic else "")
 
 
-JOBS = [Job(1, 1, 4, 1000), Job(1, 80, 125, 1000), Job(1, 800, 125, 1000), Job(1, 800, 125, 1000, True), Job(1000, 1, 4, 50),
-        Job(10000, 1, 4, 50)]
+JOBS = [Job(1, 1, 4, 1000), Job(1, 80, 125, 1000), Job(1, 800, 125, 1000), Job(1, 800, 125, 1000, True),
+        Job(1000, 1, 4, 50), Job(10000, 1, 4, 50)]
 
 
 def timed(*command: str) -> tuple[float, float]:

@@ -35,6 +35,13 @@ static void imbalance(double amount)
     printf("%d %.1f\n", rank, 100 * waited / thread_seconds());
 }
 
+static void reader(double amount)
+{
+    common_work(0.4);
+    usleep(rank == 0 ? (unsigned)(amount * 1e6) : 0);
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
 static void chatter(double amount)
 {
     for (int more = 1; more;) {
@@ -68,7 +75,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*play)(double amount);
-    } scenes[] = {{"imbalance", imbalance}, {"chatter", chatter}, {"threads", threads}, {"deadlock", deadlock}};
+    } scenes[] = {{"imbalance", imbalance},
+                  {"reader", reader},
+                  {"chatter", chatter},
+                  {"threads", threads},
+                  {"deadlock", deadlock}};
     if (argc != 3)
         return 2;
     int uses_mpi = strcmp(argv[1], "threads") != 0;

@@ -50,7 +50,15 @@ edited() {
         psprofile report p.h5 --by mpi,line
         holds "$(total p.h5 mpi,line cpu_seconds function=MPI_Barrier "line=$(line_of waits.f90 barrier)") > 0.3"
         holds "$(total p.h5 mpi,line cpu_seconds function=MPI_Allreduce "line=$(line_of waits.f90 allreduce)") > 0.3"
+        psprofile report p.h5 --by caller --function MPI_Allreduce -f csv >callers
+        [[ $(wc -l <callers) == 2 && $(tail -1 callers) == *,MPI_Allreduce,modern* ]]
     done
+}
+
+@test "imbalance, where the others wait for a rank that sleeps" {
+    two_ranks mpich ailing-mpich reader 0.8
+    finds p.h5 imbalance
+    says p.h5 'The others wait for rank 0,*MPI_Barrier'
 }
 
 @test "mpi-heavy" {
@@ -68,6 +76,7 @@ edited() {
         finds p.h5 openmp-wait
         near "$(total p.h5 rank openmp_percent)" 25 6
         near "$(total p.h5 openmp cpu_seconds)" 0.6 0.2
+        [[ $(psprofile report p.h5 --by openmp --function '[OpenMP waiting]') == *"a thread of the runtime"* ]]
         OMP_NUM_THREADS=2 OMP_PROC_BIND=true OMP_WAIT_POLICY=active KMP_USE_YIELD=0 profile $program threads 0
         finds p.h5
     done

@@ -43,7 +43,8 @@ at_once() {
     for part in {0..3}.{[0-4],[5-9]}; do
         # A merge may remove the folder at any moment.
         while [[ $(find all -name "$part.*") ]]; do
-            mkdir -p job/$SHARDS && find all -name "$part.*" -exec mv -t job/$SHARDS {} + 2>/dev/null || true
+            mkdir -p job/$SHARDS || continue
+            find all -name "$part.*" -exec mv -t job/$SHARDS {} + 2>/dev/null || true
         done
         "$@" psprofile finish -q 1 job &
         merges+=($!)
@@ -199,7 +200,7 @@ has_ranks() {
     for mpi in openmpi mpich; do
         as_user mpirun.$mpi -n 3 psprofile run uneven-$mpi >log 2>said
         has_ranks 3
-        [[ $(columns ./*.h5 shards final) == 1 && $(cat said) == "psprofile: 3 ranks used "*$'\n'"psprofile: see "* && $(wc -l <said) == 2 ]]
+        [[ $(columns ./*.h5 shards final) == 1 && $(cat said) == "psprofile: 3 ranks used "*$'\n'"psprofile: see "* && $(grep -c 'psprofile: see' said) == 1 ]]
         as_user mpirun.$mpi -n 2 psprofile run true
         [[ $(find . -name '*.h5*' | wc -l) == 2 ]]
         rm ./*.h5

@@ -47,7 +47,7 @@ assert_threads_on_their_cpus() {
 
 @test "what was never read is empty, not zero" {
     profile true
-    [[ $(psprofile report p.h5 --by rank --format csv | cut -d, -f5,6 | xargs) == "peak_rss_bytes,migrations ," ]]
+    [[ $(psprofile report p.h5 --by rank --format csv | cut -d, -f9,10 | xargs) == "peak_rss_bytes,migrations ," ]]
 }
 
 @test "each thread has its own queueing, blocking, switches, faults and bytes" {

@@ -175,3 +175,20 @@ print(work["cpu_seconds"].sum(), work["file"].iloc[0].split("/")[-1], psprofile.
         grep -q -e "$option" manual
     done
 }
+
+@test "jobs that sampled cycles and time add up, and a function may be in only one of two" {
+    as_user psprofile run -e cycles -o a.h5 splits functions 0.3
+    as_user psprofile run -e time@499Hz -o b.h5 splits after-exec
+    psprofile merge -o both.h5 a.h5 b.h5
+    psprofile report both.h5 -o both.json
+    near "$(json 'it["core_seconds"]["total"]' <both.json)" "($(total a.h5 job cpu_seconds) + $(total b.h5 job cpu_seconds))" 1e-4
+    near "$(total both.h5 job cpu_seconds)" "$(json 'it["core_seconds"]["total"]' <both.json)" 1e-4
+    [[ $(psprofile report both.h5 --by time,step -f csv | head -1) == job,step,* ]]
+
+    near "$(psprofile diff a.h5 b.h5 --function sixty -f json | json 'it["functions"][0]["change_seconds"]')" -0.18 0.04
+    psprofile diff a.h5 b.h5 --function sixty --fail-above 5
+    run -1 psprofile diff b.h5 a.h5 --function sixty --fail-above 5
+    run -2 psprofile diff a.h5 b.h5 --function absent
+    run -1 psprofile report both.h5 --by mpi --function sixty
+    [[ $output == *"no sample in that function is left"* ]]
+}
