@@ -119,7 +119,7 @@ static void finish_others(const struct gathering *request, const char *own_outpu
     struct text_pool outputs;
     text_pool_init(&outputs);
     text_id own = text_pool_intern(&outputs, own_output);
-    mailbox_read(MAILBOX_DESCRIPTOR, request->job, &outputs);
+    mailbox_read(MAILBOX_DESCRIPTOR, READ_LETTERS_DESCRIPTOR, request->job, &outputs);
     for (text_id id = own + 1; id <= outputs.entries.count && clock_now() < request->deadline; id++) {
         gathering = *request;
         gathering.awaits_nodes = awaits_nodes && id == own + 1;

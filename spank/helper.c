@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/basics.h"
@@ -56,13 +57,17 @@ void helper_finish(const struct merge_request *request)
                                 request->output,
                                 NULL};
     int terminal = !request->user && isatty(STDERR_FILENO) ? STDERR_FILENO : -1;
-    struct spawn spawn = {.argv = argv,
-                          .descriptors = {-1, terminal, -1, [MAILBOX_DESCRIPTOR] = request->mailbox},
-                          .user = request->user,
-                          .environment = environment};
+    int read_letters = memfd_create("psprofile-letters", MFD_CLOEXEC);
+    struct spawn spawn = {
+        .argv = argv,
+        .descriptors =
+            {[READ_LETTERS_DESCRIPTOR] = read_letters, terminal, -1, [MAILBOX_DESCRIPTOR] = request->mailbox},
+        .user = request->user,
+        .environment = environment};
     struct spawn_result result;
     struct error error;
     bool ended = spawn_run(&spawn, PATIENCE, request->seconds * SECOND + PATIENCE, &result, &error);
+    close(read_letters);
     show(result.text, slurm_spank_log);
     if (!ended)
         slurm_error("psprofile: the merge did not end: %s; `psprofile finish %s` tries again", error.text, id);

@@ -51,14 +51,20 @@ bool mailbox_post(int64_t job, const char *output)
     return false;
 }
 
-void mailbox_read(int mailbox, int64_t job, struct text_pool *outputs)
+void mailbox_read(int mailbox, int read_letters, int64_t job, struct text_pool *outputs)
 {
     pid_t sender;
+    off_t end = 0;
+    for (char output[PATH_MAX + 1] = ""; pread(read_letters, output, PATH_MAX, end) == PATH_MAX; end += PATH_MAX)
+        text_pool_intern(outputs, output);
     for (int left = SOMAXCONN + 1, channel;
          left && ((channel = channel_accept(mailbox, &sender)) >= 0 || errno == EACCES); left--) {
         struct letter letter = {0};
+        row_id known = outputs->entries.count;
         if (channel >= 0 && recv(channel, &letter, sizeof letter - 1, 0) > 0 && letter.job == job)
             text_pool_intern(outputs, letter.output);
+        if (outputs->entries.count > known && pwrite(read_letters, letter.output, PATH_MAX, end) == PATH_MAX)
+            end += PATH_MAX;
         close(channel);
     }
 }

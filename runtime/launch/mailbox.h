@@ -9,7 +9,8 @@
 
 #include "common/text_pool.h"
 
-/* Where `psprofile finish` finds it. */
+/* Where `psprofile finish` finds it; and a file in memory, which keeps what it has read in case it is killed. */
+#define READ_LETTERS_DESCRIPTOR 0
 #define MAILBOX_DESCRIPTOR 3
 
 /* Returns the socket, or -1. */
@@ -21,5 +22,5 @@ bool mailbox_has_letters(int mailbox);
  */
 bool mailbox_post(int64_t job, const char *output);
 
-/* Adds the outputs that this user's processes have posted for the job. */
-void mailbox_read(int mailbox, int64_t job, struct text_pool *outputs);
+/* Adds the outputs that this user's processes have posted for the job, read now or by an earlier try. */
+void mailbox_read(int mailbox, int read_letters, int64_t job, struct text_pool *outputs);

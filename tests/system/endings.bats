@@ -153,6 +153,23 @@ lose() {
     near "$(total psprofile-1.h5 rank cpu_seconds)" 2.04 0.08
 }
 
+@test "SIGKILL of the owner's merge, once it has learnt where the shards are" {
+    own_installation
+    mv "$INSTALLED"/{psprofile,real}
+    cat >"$INSTALLED/psprofile" <<END
+#!/bin/sh
+[ \$3 = step ] && exit
+if [ \$3 = owner ] && mkdir "$PWD/aside" 2>/dev/null; then
+    mv "$PWD"/*.shards "$PWD/aside"; "$INSTALLED/real" "\$@"; mv "$PWD"/aside/* "$PWD"; kill -KILL \$\$
+fi
+exec "$INSTALLED/real" "\$@"
+END
+    chmod 755 "$INSTALLED/psprofile"
+    cluster 'sbatch -Q -o log --wrap "srun --psprofile splits functions 0.2"; await_jobs'
+    [[ -d aside ]]
+    only_archive psprofile-1.h5 COMPLETED
+}
+
 @test "SIGKILL of the merge" {
     own_installation
     mv "$INSTALLED"/{psprofile,real}
