@@ -60,9 +60,10 @@ static bool is_one_rank_awaited(struct look *look)
     double least = look_at(look, "least_mpi"), most = look_at(look, "most_mpi");
     if (look_at(look, "mpi_share") < look_threshold(look, "wait_percent") || least >= most / 4)
         return false;
-    SAY(title, "The others wait for rank %.12s, though it computes no more than they do.", look_about(look, "least_mpi"));
-    SAY(evidence[0], "It spends %.20s in MPI and they up to %.20s, most of it in %.60s.",
-        words_seconds(least).text, words_seconds(most).text, look_about(look, "largest_mpi_call"));
+    SAY(title, "The others wait for rank %.12s, though it computes no more than they do.",
+        look_about(look, "least_mpi"));
+    SAY(evidence[0], "It spends %.20s in MPI and they up to %.20s, most of it in %.60s.", words_seconds(least).text,
+        words_seconds(most).text, look_about(look, "largest_mpi_call"));
     SAY(evidence[1], "Meanwhile it is in the kernel, asleep, or queueing for a core.");
     SAY(remedy, "if that rank reads or writes for all, do so less often, or from every rank");
     SAY(view, "--by rank%s", look->step);

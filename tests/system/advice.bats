@@ -14,6 +14,12 @@ says() {
     [[ $(psprofile report "$1") == *$2* ]]
 }
 
+# In a virtual machine, a short program's first touch of its memory and files can truly be a third of its time.
+ignore_kernel_time() {
+    mkdir -p .config/psprofile
+    printf '[kernel-heavy]\noff = 1\n' >.config/psprofile/advice.conf
+}
+
 # two_ranks MPI COMMAND...: each on a core of its own, where it spins as it waits. Leaves p.h5.
 two_ranks() {
     needs_two_cpus
@@ -112,6 +118,7 @@ edited() {
 }
 
 @test "memory-tight, memory-excess and time-limit" {
+    ignore_kernel_time
     cluster 'for request in --mem=210 --mem=900 --time=5:00:00 --time=1:00:00; do
             srun $request --psprofile /usr/bin/python3 -c "
 import hashlib, time
@@ -163,6 +170,7 @@ while time.process_time() < 1.4: hashlib.sha512(held)"
 }
 
 @test "python-bound" {
+    ignore_kernel_time
     profile /usr/bin/python3 -c 'import time
 while time.process_time() < 1.3: sum(i * i for i in range(10000))'
     finds p.h5 python-bound
@@ -175,6 +183,8 @@ while time.process_time() < 1.5: numpy.sin(numbers, out=numbers)'
 @test "kernel-heavy" {
     profile sh -c 'splits kernel; splits kernel'
     finds p.h5 kernel-heavy
+    profile splits functions 1.2
+    finds p.h5
 }
 
 @test "io-wait" {
