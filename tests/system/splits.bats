@@ -84,7 +84,8 @@ assert_sixty_thirty_ten() {
 }
 
 @test "two events are sampled at once, each with its own weight" {
-    profile -e time,page-faults@50 splits faults
+    # The faults come in one burst, which at a short period can outrun the rings.
+    profile -e time,page-faults@400 splits faults
     near "$(seconds_in sixty)" 0.6 0.05
     near "$(total p.h5 function page-faults function=touch_pages)" 50000 1000
     near "$(total p.h5 function page-faults)" "$(total p.h5 rank minor_faults)" 1000
