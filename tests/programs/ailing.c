@@ -45,7 +45,7 @@ static void reader(double amount)
 static void chatter(double amount)
 {
     for (int more = 1; more;) {
-        for (int message = 0; message < amount * 2000; message++)
+        for (int message = 0; message < amount * 10000; message++)
             MPI_Barrier(MPI_COMM_WORLD);
         common_work(0.0005);
         more = thread_seconds() < 1;
