@@ -183,11 +183,6 @@ struct exact_count {
     double count, seconds, running_seconds;
 };
 
-static bool samples_time(const struct profile *profile, const struct event_row *event)
-{
-    return event->sampled && strcmp(profile_text(profile, event->unit), UNIT_EVENTS) != 0;
-}
-
 /* Steps and jobs may differ: one that sampled time, where the others sampled cycles, still has its seconds counted. */
 static text_id choose_event(const struct tally *tally, const struct table *counters)
 {
@@ -197,10 +192,10 @@ static text_id choose_event(const struct tally *tally, const struct table *count
         const struct event_row *event = event_at(profile, counter->event);
         if (event->sampled && event->name == wanted)
             return wanted;
-        other = other == NO_TEXT && samples_time(profile, event) ? event->name : other;
+        other = other == NO_TEXT && event->sampled && profile_event_is_time(profile, event) ? event->name : other;
     }
     for_each_row (const struct event_row, event, &profile->events)
-        if (event->name == wanted && samples_time(profile, event))
+        if (event->name == wanted && event->sampled && profile_event_is_time(profile, event))
             return other;
     return wanted;
 }

@@ -76,7 +76,6 @@ static void add_members(struct cohort *cohort, struct breakdown *ranks)
         const struct group *group = table_lookup(&ranks->groups, &(struct group_key){.rank = task->rank});
         for (int runtime = 0; group && runtime < RUNTIME_COUNT; runtime++)
             member->seconds[runtime] = group->in[runtime];
-        member->cpu_seconds += (double)task->cpu_ns / SECOND;
         member->disk_seconds += (double)task->disk_wait_ns / SECOND;
         member->wall_seconds += wall_seconds(profile, task);
         cohort->wall_seconds = MAX(cohort->wall_seconds, member->wall_seconds);

@@ -22,7 +22,7 @@ void evidence_add(struct profile *profile, const char *name, double value, const
 struct member {
     int32_t rank;
     row_id node;
-    double seconds[RUNTIME_COUNT], cpu_seconds, wall_seconds, disk_seconds;
+    double seconds[RUNTIME_COUNT], wall_seconds, disk_seconds;
 };
 
 struct cohort {

@@ -98,6 +98,11 @@ struct span profile_task_span(const struct table *table, struct task_key task)
     return (struct span){first_row(table, task, 0), first_row(table, task, 1)};
 }
 
+bool profile_event_is_time(const struct profile *profile, const struct event_row *event)
+{
+    return strcmp(profile_text(profile, event->unit), UNIT_EVENTS) != 0;
+}
+
 struct table profile_task_rows(const struct profile *profile, enum table_id id, const struct task_row *task)
 {
     if (profile->stream)

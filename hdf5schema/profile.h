@@ -67,3 +67,6 @@ int profile_compare_rows(const struct profile *profile, enum table_id id, const 
 
 /* For table_sort, of rows that start with a task's key. */
 int task_key_compare(const void *a, const void *b, void *unused);
+
+/* Whether it is in nanoseconds or cycles, which reports both show as seconds. */
+bool profile_event_is_time(const struct profile *profile, const struct event_row *event);

@@ -103,8 +103,7 @@ static bool is_waiting(struct aggregate *aggregate, row_id stack)
 static int64_t time_of_sample(const struct profile *profile, row_id event)
 {
     for (row_id id = 0; id <= event && id < profile->events.count; id++)
-        if (strcmp(profile_text(profile, event_at(profile, id)->unit), UNIT_EVENTS) != 0 &&
-            event_at(profile, id)->hertz)
+        if (profile_event_is_time(profile, event_at(profile, id)) && event_at(profile, id)->hertz)
             return id == event ? SECOND / event_at(profile, id)->hertz : 0;
     return 0;
 }

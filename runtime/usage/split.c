@@ -31,7 +31,7 @@ static double weight_of(struct table *tallies, row_id event, int32_t rank, int32
 static row_id kind_of(const struct profile *profile, row_id id)
 {
     const struct event_row *event = event_at(profile, id);
-    return event->sampled && strcmp(profile_text(profile, event->unit), UNIT_EVENTS) == 0 ? id : TIME;
+    return event->sampled && !profile_event_is_time(profile, event) ? id : TIME;
 }
 
 /* A rank that ended before the meter saw it has only its samples. */
